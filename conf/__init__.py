@@ -1,0 +1,1 @@
+"""Shipped configurations and Spark settings, read with importlib.resources."""

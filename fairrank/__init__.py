@@ -1,0 +1,1 @@
+"""Fairer ranking of job applicants on Spark and Delta."""

@@ -1,0 +1,1 @@
+"""The Spark session, Delta reads and writes, the run log and SQL."""

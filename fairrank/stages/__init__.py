@@ -1,0 +1,1 @@
+"""DataFrame in, DataFrame out, no I/O."""

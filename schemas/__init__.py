@@ -1,0 +1,1 @@
+"""Tables, views and expectation suites, read with importlib.resources."""
