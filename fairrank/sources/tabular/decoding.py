@@ -25,7 +25,10 @@ def gunzip(name: str, data: bytes) -> bytes:
 
 
 def detect_encoding(name: str, data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # Validity decides, not looks: judged as prose, some valid UTF-8 tables are taken for cp1252.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(f"{name}: not xlsx, nor text in a usual encoding. If it is text, set source.encoding.")
     return match.encoding

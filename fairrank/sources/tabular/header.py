@@ -110,5 +110,5 @@ def below(name: str, rows: Iterable[Row], header: Header, wanted: Sequence[str],
 def _is_totals(row: list[Any] | str) -> bool:
     if isinstance(row, str):
         return False
-    words = [header_key(cell).rstrip(":") for cell in row if isinstance(cell, str) and any(map(str.isalpha, cell))]
-    return len(words) == 1 and words[0] in _TOTALS and "" in row
+    label, *rest = [cell for cell in map(str, row) if cell.strip()]
+    return header_key(label).rstrip(":") in _TOTALS and not any(map(str.isalpha, "".join(rest)))

@@ -3,7 +3,7 @@
 from fairrank.errors import InputError
 
 MB = 2**20
-FILE_BYTES = 256 * MB
+FILE_BYTES = 200 * MB
 JSON_DOCUMENT_BYTES = 64 * MB
 RECORD_CHARACTERS = 1_000_000
 ROWS = 5_000_000

@@ -76,11 +76,19 @@ def _rows(
 def _batches(name: str, rows: Iterator[Row], width: int) -> Iterator[pa.RecordBatch]:
     names = ["row_number", "problem", *(f"c{index}" for index in range(width))]
     nulls, count = [None] * width, 0
-    while part := list(islice(rows, min(_BATCH_ROWS, _BATCH_CELLS // width + 1))):
-        count += len(part)
+    while True:
+        # Flat lists: keeping a list a row would spend much of the time in the garbage collector.
+        numbers: list[int] = []
+        problems: list[str | None] = []
+        cells: list[str | None] = []
+        for number, row in islice(rows, min(_BATCH_ROWS, _BATCH_CELLS // width + 1)):
+            numbers.append(number)
+            problems.append(row if isinstance(row, str) else None)
+            cells += nulls if isinstance(row, str) else row
+        if not numbers:
+            return
+        count += len(numbers)
         if count > limits.ROWS or count * width > limits.WANTED_CELLS:
             raise limits.too_large(name, f"more than {limits.ROWS:,} rows or {limits.WANTED_CELLS:,} wanted cells")
-        numbers = pa.array([number for number, _ in part], pa.int64())
-        problems = pa.array([row if isinstance(row, str) else None for _, row in part], pa.string())
-        columns = zip(*(nulls if isinstance(row, str) else row for _, row in part), strict=True)
-        yield pa.record_batch([numbers, problems, *(trimmed(pa.array(cells, pa.string())) for cells in columns)], names)
+        columns = [trimmed(pa.array(cells[index::width], pa.string())) for index in range(width)]
+        yield pa.record_batch([pa.array(numbers, pa.int64()), pa.array(problems, pa.string()), *columns], names)

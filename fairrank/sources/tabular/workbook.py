@@ -37,7 +37,7 @@ def read_workbook(
             raise InputError(f"{name}: the sheets {complete} all have the wanted columns. Set source.sheet.")
         title = min(headers, key=lambda title: len(headers[title].missing))
         rows = _rows(_load(book, title), formulas)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise InputError(f"{name}: the workbook is damaged or protected. Save it again as xlsx or CSV.") from None
     place, header = f"{name}, sheet {title!r}", headers[title]
     for number, row in below(place, rows, header, wanted, len(header.cells)):
