@@ -1,0 +1,1 @@
+"""What the methods and metrics share: their data types, seeds, scaling and optimiser."""

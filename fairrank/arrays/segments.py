@@ -1,0 +1,32 @@
+"""Working on rows by the pool or occupation that they belong to."""
+
+import numpy as np
+
+from fairrank.arrays.types import Array
+
+
+def segments(codes: Array) -> list[Array]:
+    """The row numbers of each distinct code, in the order of the codes, and within a code in their own order."""
+    if len(codes) == 0:
+        return []
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def places(pool: Array, predicted: Array) -> Array:
+    """Each row's rank in its pool, from 1. Of equal predictions the earlier row goes first."""
+    order = np.lexsort((-predicted, pool))
+    ranks = np.empty(len(pool), dtype=np.int32)
+    ranks[order] = np.arange(1, len(pool) + 1) - np.searchsorted(pool[order], pool[order])
+    return ranks
+
+
+def affine(weights: Array, bias: Array, columns: Array) -> Array:
+    """`weights @ columns + bias`, summed in a fixed order.
+
+    BLAS rounds differently for one row than for many, and a person's score must not depend on who else is scored.
+    """
+    total = np.repeat(np.reshape(bias, (-1, 1)).astype(float), columns.shape[1], axis=1)
+    for weight, column in zip(weights.T, columns, strict=True):
+        total += weight[:, None] * column
+    return total

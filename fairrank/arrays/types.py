@@ -1,0 +1,92 @@
+"""The values that pass between the stages and the methods."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Array = NDArray[Any]
+State = dict[str, Array]
+
+UNKNOWN = -1
+"""The code of someone whose group is not known."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
+    known = list(known)
+    nearest = get_close_matches(str(name).lower(), known, n=1)
+    return f"unknown {what} {name!r}; " + (f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown_name("key", key, cls.model_fields))
+        return given
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a method learnt from one training set, or why it could not."""
+
+    state: State = field(default_factory=dict)
+    status: Literal["fitted", "collapsed", "skipped"] = "fitted"
+    reason: str | None = None
+
+    @classmethod
+    def skipped(cls, reason: str) -> Self:
+        return cls(status="skipped", reason=reason)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Scaled training rows, in an order that follows from their content."""
+
+    features: Array
+    score: Array
+    pool: Array
+    group: Array
+    """Indexes into `group_names`, or UNKNOWN."""
+    protected: Array
+    """1, 0 or UNKNOWN."""
+    seed: int
+    group_names: tuple[str, ...] = ()
+    feature_names: tuple[str, ...] = ()
+    threshold: float = -np.inf
+    """The relevance threshold, on the scale of `score`."""
+    reference: str | None = None
+    """The group that CIF-Rank moves everyone to."""
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def take(self, rows: Array) -> Self:
+        return replace(
+            self,
+            features=self.features[rows],
+            score=self.score[rows],
+            pool=self.pool[rows],
+            group=self.group[rows],
+            protected=self.protected[rows],
+        )
+
+    @property
+    def target(self) -> Array:
+        """What a ranker orders by: everyone at or under the threshold is equally irrelevant."""
+        return np.maximum(self.score, self.threshold)
+
+    def comparable_groups(self) -> list[int]:
+        """The groups large enough to estimate, largest first. People in the others are treated as unknown."""
+        sizes = np.bincount(self.group[self.group != UNKNOWN])
+        by_size = np.argsort(-sizes, kind="stable")
+        # A group of four, the least that the protocol accepts, leaves two for training.
+        return [int(g) for place, g in enumerate(by_size) if sizes[g] >= (2 if place < 2 else 4)]

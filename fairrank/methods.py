@@ -1,0 +1,79 @@
+"""A method is a named pipeline: a pre-processor, a ranker and a re-ranker."""
+
+from typing import Any, Self
+
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from fairrank.arrays.types import Settings, unknown_name
+from fairrank.preprocessors import PREPROCESSORS, Preprocessor
+from fairrank.rankers import RANKERS, Auto, Ranker, RankNet, Shuffle
+from fairrank.rerankers import RERANKERS, Reranker
+
+ORIGINAL = "original"
+DEFAULT_METHODS = (ORIGINAL, "cif_rank", "lfr", "ifair", "fair_p50", "fair_p90", "random")
+BUILT_IN: dict[str, dict[str, dict[str, Any]]] = {
+    ORIGINAL: {},
+    "cif_rank": {"preprocessor": {"kind": "cif_rank"}},
+    "lfr": {"preprocessor": {"kind": "lfr"}},
+    "ifair": {"preprocessor": {"kind": "ifair"}},
+    "fair_p50": {"reranker": {"kind": "fair", "p": 0.5}},
+    "fair_p90": {"reranker": {"kind": "fair", "p": 0.9}},
+    "random": {"ranker": {"kind": "random"}},
+    "det_greedy": {"reranker": {"kind": "det_greedy"}},
+    "quantile_repair": {"preprocessor": {"kind": "quantile_repair"}, "ranker": {"per_occupation": True}},
+    "exposure": {"ranker": {"kind": "exposure"}},
+    "auto": {"ranker": {"kind": "auto"}},
+}
+REGISTRIES: dict[str, dict[str, Any]] = {"preprocessor": PREPROCESSORS, "ranker": RANKERS, "reranker": RERANKERS}
+
+
+class Method(Settings):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    preprocessor: SerializeAsAny[Preprocessor] | None = None
+    ranker: SerializeAsAny[Ranker] = RankNet()
+    reranker: SerializeAsAny[Reranker] | None = None
+
+    @field_validator("preprocessor", "ranker", "reranker", mode="before")
+    @classmethod
+    def _from_registry(cls, part: object, info: ValidationInfo) -> object:
+        if not isinstance(part, dict):
+            return part
+        registry = REGISTRIES[str(info.field_name)]
+        if str(part.get("kind")) not in registry:
+            raise ValueError(unknown_name("kind", part.get("kind"), registry))
+        return registry[part["kind"]](**part)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if isinstance(self.ranker, Auto) and self.preprocessor:
+            raise ValueError("the auto ranker starts from original, so it takes no preprocessor")
+        for slot in REGISTRIES if self.name in BUILT_IN else ():
+            usual = BUILT_IN[self.name].get(slot, {}).get("kind", "ranknet" if slot == "ranker" else None)
+            if getattr(getattr(self, slot), "kind", None) != usual:
+                raise ValueError(f"{self.name!r} is a built-in name; give a method with another {slot} its own name")
+        return self
+
+    @property
+    def is_control(self) -> bool:
+        return isinstance(self.ranker, Shuffle) and self.reranker is None
+
+
+def spell_out(entry: object, defaults: dict[str, dict[str, Any]]) -> object:
+    """An entry of `methods` in full. `defaults` holds the configuration's own settings for each kind of part."""
+    if isinstance(entry, str):
+        if entry not in BUILT_IN:
+            raise ValueError(unknown_name("method", entry, BUILT_IN))
+        entry = {"name": entry}
+    if not isinstance(entry, dict):
+        return entry
+    method = dict(entry)
+    for slot in REGISTRIES:
+        given = entry.get(slot) or {}
+        given = {"kind": given} if isinstance(given, str) else given
+        if isinstance(given, dict):
+            part = ({"kind": "ranknet"} if slot == "ranker" else {}) | BUILT_IN.get(str(entry.get("name")), {}).get(
+                slot, {}
+            )
+            part |= given
+            method[slot] = defaults.get(str(part.get("kind")), {}) | part or None
+    return method

@@ -1,0 +1,15 @@
+"""Metrics of one ranked pool, and the statistics that compare them."""
+
+from fairrank.metrics import groups, individual, utility
+from fairrank.metrics.base import Metric
+
+METRICS: dict[str, Metric] = {
+    "ndcg": utility.ndcg,
+    "share": groups.share,
+    "protected_share": groups.protected_share,
+    "protected_pool_share": groups.protected_pool_share,
+    "swapped": groups.swapped,
+    "parity_gap": groups.parity_gap,
+    "ynn": individual.ynn,
+    "in_group_order": individual.in_group_order,
+}

@@ -1,0 +1,33 @@
+"""How a ranking treats pairs of people."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairrank.arrays.types import UNKNOWN
+from fairrank.metrics.base import RankedPool, Reading
+
+
+def ynn(pool: RankedPool) -> Iterator[Reading]:
+    """1 minus the mean mismatch between two people's distance in features and their gap in exposure."""
+    left, right = pool.pairs
+    if len(left) == 0:
+        yield Reading(pool.undefined())
+        return
+    columns = pool.features.T
+    distance = np.sqrt(((columns.take(left, axis=1) - columns.take(right, axis=1)) ** 2).sum(axis=0))
+    exposure = 1 / np.log2(1 + pool.ranks)
+    exposure_gap = np.abs(exposure.take(left, axis=1) - exposure.take(right, axis=1))
+    yield Reading(1 - np.abs(distance - exposure_gap).mean(axis=1))
+
+
+def in_group_order(pool: RankedPool) -> Iterator[Reading]:
+    """Kendall's tau against `original`, over pairs of people in one group."""
+    grouping = pool.groupings[-1]
+    left, right = pool.pairs
+    same = (grouping.codes[left] == grouping.codes[right]) & (grouping.codes[left] != UNKNOWN)
+    values = pool.undefined()
+    if pool.original is not None and same.any():
+        ahead = pool.ranks.take(left[same], axis=1) < pool.ranks.take(right[same], axis=1)
+        values = 2 * (ahead == ahead[pool.original]).mean(axis=1) - 1
+    yield Reading(values, attribute=grouping.attribute)

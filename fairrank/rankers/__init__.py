@@ -1,0 +1,16 @@
+"""Rankers learn an order from training rows, and score new people from their features."""
+
+from fairrank.rankers.auto import Auto
+from fairrank.rankers.base import Ranker
+from fairrank.rankers.exposure import ExposureRankNet
+from fairrank.rankers.offset import GroupOffset
+from fairrank.rankers.ranknet import RankNet
+from fairrank.rankers.shuffle import Shuffle
+
+RANKERS: dict[str, type[Ranker]] = {
+    "ranknet": RankNet,
+    "exposure": ExposureRankNet,
+    "offset": GroupOffset,
+    "auto": Auto,
+    "random": Shuffle,
+}
