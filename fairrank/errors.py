@@ -1,5 +1,10 @@
 """Failures that a user can act on. Their messages never hold an applicant's value."""
 
+import re
+
+ERASED = "erased on request"
+"""The reason in quarantine for a row whose person was erased."""
+
 
 class FairrankError(Exception):
     """A failure with a plain explanation, shown without a traceback."""
@@ -17,3 +22,24 @@ class InputError(FairrankError):
     """Input that is refused."""
 
     exit_code = 3
+
+
+def explained(error: BaseException) -> FairrankError:
+    """Any failure as one that is safe to show. Spark's and other libraries' messages can quote a cell."""
+    if isinstance(error, FairrankError):
+        return error
+    text = str(error)
+    # An error raised on an executor arrives as the text of its traceback.
+    if ours := re.search(r"^fairrank\.errors\.(InputError|UsageError): (.*)$", text, re.MULTILINE):
+        return (InputError if ours[1] == "InputError" else UsageError)(ours[2])
+    for cause in ("No space left on device", "Permission denied", "OutOfMemoryError", "No FileSystem for scheme"):
+        if cause in text:
+            return FairrankError(f"The job failed: {cause}")
+    names = (
+        re.findall(r"\[([A-Z][A-Z_.]{5,})\]", text)[:1]
+        + re.findall(r"^[\w.]*?(\w+(?:Error|Exception)):", text, re.M)[-1:]
+    )
+    return FairrankError(
+        f"The job failed with {', '.join(dict.fromkeys([type(error).__name__, *names]))}. "
+        "--verbose shows the details, which may quote applicants' values."
+    )

@@ -15,8 +15,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairrank.config.options import FileOptions
 from fairrank.errors import InputError
-from fairrank.sources.options import FileOptions
 from fairrank.sources.tabular import check_size, header_key, limits, read_file
 
 CLEAN = "id,job,score\n007,Café,1.5\n7,Nurse,2\n"

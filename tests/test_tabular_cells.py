@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairrank.config.options import FileOptions
 from fairrank.errors import InputError
-from fairrank.sources.options import FileOptions
 from fairrank.sources.tabular import canonical, read_file
 
 SPELLINGS = {

@@ -7,8 +7,8 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairrank.config.options import FileOptions
 from fairrank.errors import InputError
-from fairrank.sources.options import FileOptions
 from fairrank.sources.tabular.dates import date_readings
 from fairrank.sources.tabular.header import INVISIBLE
 from fairrank.sources.tabular.numbers import number_readings

@@ -6,8 +6,8 @@ from itertools import islice
 
 import pyarrow as pa
 
+from fairrank.config.options import FileOptions
 from fairrank.errors import InputError
-from fairrank.sources.options import FileOptions
 from fairrank.sources.tabular import limits
 from fairrank.sources.tabular.cells import CHOICES, Choice, ambiguous, evidence, respell, trimmed
 from fairrank.sources.tabular.decoding import Text, detect_encoding, gunzip

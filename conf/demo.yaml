@@ -1,0 +1,9 @@
+# Generated applicants. In each occupation the minority gender is held back, so the bias runs both ways.
+dataset: demo
+source:
+  kind: demo
+  applicants: 60000
+  occupations: 12
+  pool_size: 250
+  bias: 1
+methods: [original, cif_rank, lfr, ifair, fair_p50, fair_p90, random, auto]

@@ -1,0 +1,48 @@
+"""When two spellings are one name."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+INTERSECTION = " × "
+ALTERNATIVES = "\x1f"
+"""Joins the answers of a person who is in the file of sensitive attributes more than once."""
+
+GENDERS = {
+    **dict.fromkeys(("f", "w", "female", "woman", "women", "weiblich"), "female"),
+    **dict.fromkeys(("m", "male", "man", "men", "männlich"), "male"),
+}
+REFUSAL = re.compile(
+    r"|unknown|unspecified|undisclosed|missing|null|nan|n a|no (answer|response)|refused|withheld|keine angabe"
+    r"|not (specified|disclosed|provided|stated|given|reported|known|available|applicable|answered|declared)"
+    r"|(i )?(declined?|opt(ed)? out"
+    r"|(declined?s?|prefer(red)? not|prefer to not|(would |d )?rather not|cho+se not|did not"
+    r"|(do not|don ?t) (wish|want))( to)? (self )?(say|answer|identify|disclose|state|respond|specify)( this)?)"
+)
+
+
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def is_gender(attribute: str, values: set[str]) -> bool:
+    """`W` is a woman in one column and white in another, so letters count as genders only in a gender's column."""
+    words = set(re.split(r"[\W_]+", fold(attribute)))
+    named = bool(words & {"sex", "geschlecht"}) or "gender" in fold(attribute)
+    return named or any(len(value) > 1 and fold(value) in GENDERS for value in values)
+
+
+def group_of(value: str, gender: bool, mapping: Mapping[str, str | None]) -> str | None:
+    """The group that a whole cell names, or None if it is blank, a refusal, or answers that disagree."""
+    renames = {_plain(old): new for old, new in mapping.items()}
+    groups = set()
+    for answer in map(_plain, value.split(ALTERNATIVES)):
+        answer = _plain(renames.get(answer, answer) or "")
+        if not REFUSAL.fullmatch(re.sub(r"[\W_]+", " ", answer).strip()):
+            groups.add(GENDERS.get(answer, answer) if gender else answer)
+    return groups.pop() if len(groups) == 1 else None
+
+
+def _plain(value: str) -> str:
+    # A column of codes with gaps comes out of pandas as 1.0 and 2.0.
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", fold(value))

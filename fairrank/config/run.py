@@ -1,0 +1,111 @@
+"""Everything that decides a run's result."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from fairrank.arrays.types import Settings, unknown_name
+from fairrank.config.names import INTERSECTION
+from fairrank.config.sources import SOURCES, Names, Source
+from fairrank.methods import DEFAULT_METHODS, ORIGINAL, Method, spell_out
+from fairrank.preprocessors import CifRank
+from fairrank.rankers import Auto, RankNet
+
+Depths = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=2000)], ...],
+    BeforeValidator(lambda k: [k] if isinstance(k, str | int) else k),
+]
+
+
+class Splits(Settings):
+    count: int = Field(5, ge=1, le=50)
+    test_share: float = Field(0.3, gt=0, lt=1)
+
+
+class Sampling(Settings):
+    occupation_rows: int = Field(5000, ge=10, le=200_000)
+    ranker_rows: int = Field(10_000, ge=100, le=500_000)
+
+
+class Config(Settings):
+    dataset: str = Field(min_length=1)
+    source: SerializeAsAny[Source]
+    protected: dict[str, Names] = {}
+    reference_group: str | None = None
+    target: Literal["pool", "equal"] = "pool"
+    as_of: date | None = None
+    catalog: str | None = Field(None, pattern=r"^\w+(\.\w+)?$")
+    splits: Splits = Splits()
+    sampling: Sampling = Sampling()
+    k: Depths = Field((10,), min_length=1, max_length=10)
+    seed: int = Field(0, ge=0, lt=2**31)
+    threshold: float | None = None
+    clip: bool = True
+    max_bad_share: float = Field(0.1, ge=0, le=1)
+    ranker: RankNet = RankNet()
+    budget: float = Field(0.05, ge=0, le=1)
+    methods: tuple[Method, ...] = Field(DEFAULT_METHODS, validate_default=True)  # type: ignore[assignment]
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _of_its_kind(cls, source: object) -> object:
+        if not isinstance(source, dict):
+            return source
+        if str(source.get("kind")) not in SOURCES:
+            raise ValueError(unknown_name("kind", source.get("kind"), SOURCES))
+        return SOURCES[source["kind"]].model_validate(source)
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _in_full(cls, entries: object, info: ValidationInfo) -> object:
+        if not isinstance(entries, list | tuple):
+            raise ValueError("give a list, such as [original, lfr]")
+        defaults: dict[str, dict[str, Any]] = {
+            "ranknet": info.data.get("ranker", RankNet()).model_dump(exclude_defaults=True),
+            "auto": {"budget": info.data.get("budget", 0.05)},
+            "det_greedy": {"target": info.data.get("target", "pool")},
+        }
+        # Every comparison, and the fallback of `score`, needs `original`.
+        names = [entry.get("name") if isinstance(entry, dict) else getattr(entry, "name", entry) for entry in entries]
+        return [spell_out(entry, defaults) for entry in (entries if ORIGINAL in names else (ORIGINAL, *entries))]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.source.sensitive:
+            raise ValueError("source.sensitive names no column")
+        if len({method.name for method in self.methods}) < len(self.methods) or len(set(self.k)) < len(self.k):
+            raise ValueError("methods or k names something twice")
+        for name in set(self.protected) - set(self.source.sensitive):
+            raise ValueError("protected: " + unknown_name("attribute", name, self.source.sensitive))
+        for method in self.methods:
+            if isinstance(method.ranker, Auto) and self.method(ORIGINAL).ranker.per_occupation:
+                raise ValueError("auto starts from the pooled original, so original cannot be per_occupation")
+            if isinstance(method.preprocessor, CifRank):
+                for name in set(method.preprocessor.mediators or ()) - set(self.source.features):
+                    raise ValueError("mediators: " + unknown_name("feature", name, self.source.features))
+        return self
+
+    def method(self, name: str) -> Method:
+        return next(method for method in self.methods if method.name == name)
+
+    def learner(self, method: Method) -> str:
+        """The method whose fits this one shares: those that differ in their re-ranker alone are trained once."""
+        alike = [m.name for m in self.methods if (m.preprocessor, m.ranker) == (method.preprocessor, method.ranker)]
+        return ORIGINAL if ORIGINAL in alike else alike[0]
+
+    @property
+    def learners(self) -> list[Method]:
+        return [method for method in self.methods if self.learner(method) == method.name]
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """Each sensitive attribute and, if there are several, their intersection."""
+        names = self.source.sensitive
+        return (*names, INTERSECTION.join(names)) if len(names) > 1 else names
+
+    @property
+    def protected_attribute(self) -> str:
+        if len(self.protected) > 1:
+            return self.attributes[-1]
+        return next(iter(self.protected), self.attributes[0])

@@ -1,0 +1,129 @@
+"""The `source` section: where applicants come from, and what each column means."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fairrank.arrays.types import unknown_name
+from fairrank.config.names import fold
+from fairrank.config.options import FileOptions
+
+Kind = Literal["number", "boolean", "date", "category"]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+
+
+class Source(FileOptions):
+    kind: str
+    path: str | None = None
+    id: str | None = None
+    occupation: str = "occupation"
+    pool: str | None = None
+    score: str | None = "score"
+    score_order: Names = ()
+    features: Names = Field((), max_length=500)
+    kinds: dict[str, Kind] = {}
+    sensitive: Names = Field(("gender",), max_length=6)
+    values: dict[str, dict[str, str | None]] = {}
+
+    @model_validator(mode="after")
+    def _roles_are_apart(self) -> Self:
+        roles = {"features": self.features, "sensitive": self.sensitive, "score_order": self.score_order}
+        for role, names in roles.items():
+            if len(set(map(fold, names))) < len(names):
+                raise ValueError(f"{role} names something twice")
+        taken = {fold(name): "sensitive" for name in self.sensitive}
+        singles = [("id", self.id), ("occupation", self.occupation), ("pool", self.pool), ("score", self.score)]
+        for role, name in (*singles, *(("a feature", name) for name in self.features)):
+            if name is not None and fold(name) in taken and (role, name) != ("pool", self.occupation):
+                raise ValueError(f"the column {name!r} cannot be both {taken[fold(name)]} and {role}")
+            taken[fold(name or "")] = role
+        for what, given, known in (("feature", self.kinds, self.features), ("attribute", self.values, self.sensitive)):
+            for name in set(given) - set(known):
+                raise ValueError(unknown_name(what, name, known))
+        return self
+
+    @property
+    def value_columns(self) -> list[str]:
+        """The columns whose cells may be numbers or dates, in any spelling."""
+        score = [self.score] if self.score and not self.score_order else []
+        return [*score, *(name for name in self.features if self.kinds.get(name) != "category")]
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns whose cells stay as typed."""
+        names = (self.id, self.occupation, self.pool, self.score, *self.features, *self.sensitive)
+        return [name for name in dict.fromkeys(names) if name is not None and name not in self.value_columns]
+
+
+class TableSource(Source):
+    kind: Literal["table"] = "table"
+    table: str | None = None
+    where: str | None = None
+    occupation: str = Field()
+    score: str | None = None
+    sensitive: Names = Field(max_length=6)
+    sensitive_path: str | None = None
+    sensitive_id: str | None = None
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        if (self.path is None) == (self.table is None):
+            raise ValueError("give either path or table")
+        if self.where and not self.table:
+            raise ValueError("where needs table")
+        if self.sensitive_path and not self.id:
+            raise ValueError("sensitive_path is joined by id, so give id too")
+        return self
+
+
+class XingSource(Source):
+    kind: Literal["xing"] = "xing"
+    path: str = Field()
+    id: None = None
+    occupation: Literal["occupation"] = "occupation"
+    pool: None = None
+    score: Literal["score"] | None = "score"
+    features: tuple[Literal["education_months", "work_months", "hits"], ...] = (
+        "education_months",
+        "work_months",
+        "hits",
+    )
+    sensitive: tuple[Literal["gender"], ...] = ("gender",)
+
+
+class BiosSource(Source):
+    kind: Literal["bios"] = "bios"
+    path: str = Field()
+    vectors: str
+    title_aliases: dict[str, str] = {}
+    columns: dict[Literal["text", "title", "gender"], str] = {}
+    id: None = None
+    occupation: Literal["occupation"] = "occupation"
+    pool: None = None
+    score: Literal["score"] | None = "score"
+    features: tuple[Literal["title_count", "length", "words"], ...] = ("title_count", "length", "words")
+    sensitive: tuple[Literal["gender"], ...] = ("gender",)
+
+
+DemoFeature = Literal["test_score", "experience", "education", "writing_style"]
+
+
+class DemoSource(Source):
+    kind: Literal["demo"] = "demo"
+    path: None = None
+    applicants: int = Field(60_000, ge=1, le=1_000_000_000)
+    occupations: int = Field(12, ge=1, le=100_000)
+    pool_size: int = Field(250, ge=1)
+    zipf: float = Field(0.0, ge=0, le=3)
+    bias: float = 1.0
+    proxy: float = 1.5
+    seed: int = 0
+    id: Literal["id"] = "id"
+    occupation: Literal["occupation"] = "occupation"
+    pool: Literal["pool"] = "pool"
+    score: Literal["score", "hired"] | None = "score"
+    features: tuple[DemoFeature, ...] = ("test_score", "experience", "education", "writing_style")
+    sensitive: tuple[Literal["gender"], ...] = ("gender",)
+
+
+SOURCES: dict[str, type[Source]] = {"table": TableSource, "xing": XingSource, "bios": BiosSource, "demo": DemoSource}

@@ -1,0 +1,129 @@
+"""A run's rows in `runs`: which jobs have finished, and on what configuration and input."""
+
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from fairrank.config import Config, checked
+from fairrank.errors import UsageError
+from fairrank.lake.store import Commit, Lake
+
+STUDY = ("ingest", "validate", "split", "preprocess", "train", "rank", "evaluate")
+
+
+class RunLog:
+    """Changes are kept in memory until `save`, so that one job's end and the next one's start are one commit."""
+
+    def __init__(self, lake: Lake, run_id: str) -> None:
+        self.lake, self.run_id = lake, run_id
+        stored = lake.read("runs", run_id).toArrow().to_pylist(maps_as_pydicts="strict") if lake.exists("runs") else []
+        self.rows: dict[str, dict[str, Any]] = {row["job"]: row for row in stored}
+
+    def succeeded(self, job: str) -> bool:
+        return self.rows.get(job, {}).get("status") == "succeeded"
+
+    def config(self) -> Config:
+        return checked(Config, json.loads(self.rows["ingest"]["config"]), f"run {self.run_id}")
+
+    @property
+    def feature_kinds(self) -> dict[str, str]:
+        return {name: self.rows["validate"]["feature_kinds"][name] for name in self.config().source.features}
+
+    def require_finished_study(self) -> None:
+        if "ingest" not in self.rows:
+            raise UsageError(f"{self.lake.location} holds no study or alias named {self.run_id}")
+        if unfinished := [job for job in STUDY if not self.succeeded(job)]:
+            raise UsageError(f"The run {self.run_id} is unfinished: run `{unfinished[0]}` or `run` with its id first")
+
+    def require_same(self, job: str, settings: Mapping[str, Any], inputs: Mapping[str, str] | None) -> None:
+        """Refuses an id that belongs to another kind of run, another configuration or other input."""
+        first = STUDY[0] if job in STUDY else job
+        if self.rows and first not in self.rows:
+            owner = "study" if "ingest" in self.rows else next(name for name in self.rows if name != "prune")
+            raise UsageError(f"The run id {self.run_id} belongs to a {owner}; give `{job}` an id of its own")
+        if not any(row["row_counts"] for row in self.rows.values()):
+            return  # Nothing was ever finished, so a corrected call may take the id over.
+        changes = list(_differences(json.loads(self.rows[first]["config"]), json.loads(json.dumps(settings))))
+        before = self.rows[first]["inputs"]
+        for name in sorted({*before, *inputs}) if inputs is not None else ():
+            assert inputs is not None
+            if before.get(name) != inputs.get(name):
+                changes.append(
+                    f"{name} {'is new' if name not in before else 'has changed' if name in inputs else 'is gone'}"
+                )
+        if changes:
+            listed = "; ".join(changes[:10]) + (f"; and {len(changes) - 10} more" if len(changes) > 10 else "")
+            raise UsageError(
+                f"The run {self.run_id} was made otherwise: {listed}. Use a new run id, or prune this one."
+            )
+
+    def start(self, job: str, config: Config, settings: Mapping[str, Any], inputs: Mapping[str, str] | None) -> None:
+        if "prune" in self.rows:
+            raise UsageError(f"The people of the run {self.run_id} were pruned, so its jobs cannot be redone")
+        if job in STUDY:
+            if missing := [earlier for earlier in STUDY[: STUDY.index(job)] if not self.succeeded(earlier)]:
+                raise UsageError(f"`{job}` has no input yet in the run {self.run_id}: run `{missing[0]}` first")
+            for later in set(STUDY[STUDY.index(job) + 1 :]) & set(self.rows):
+                self.rows[later]["status"] = "stale"
+        now = datetime.now(UTC)
+        self.rows[job] = {
+            "job": job,
+            "status": "running",
+            "dataset": config.dataset,
+            "as_of": config.as_of or next((row["as_of"] for row in self.rows.values()), now.date()),
+            "attribute": config.protected_attribute,
+            "started_at": now,
+            "finished_at": None,
+            # Kept from an earlier attempt: they mark the id as taken, even if this attempt dies.
+            "row_counts": self.rows.get(job, {}).get("row_counts"),
+            "config": json.dumps(settings),
+            "seed": config.seed,
+            "inputs": inputs,
+            "versions": _versions() | {"spark": self.lake.spark.version},
+        }
+        self.save()
+
+    def succeed(self, job: str, commits: Mapping[str, Commit]) -> None:
+        self.rows[job] |= {
+            "status": "succeeded",
+            "finished_at": datetime.now(UTC),
+            "row_counts": {table: commit.rows for table, commit in commits.items()},
+            "table_versions": {table: commit.version for table, commit in commits.items()},
+        }
+
+    def fail(self, job: str, message: str) -> None:
+        self.rows[job] |= {"status": "failed", "finished_at": datetime.now(UTC), "error": message}
+
+    def mark_pruned(self, whole: bool) -> None:
+        now, template = datetime.now(UTC), next(iter(self.rows.values()))
+        for row in self.rows.values() if whole else ():
+            row["status"] = "stale"
+        if whole or "prune" not in self.rows:
+            shared = {name: template[name] for name in ("dataset", "as_of", "attribute")}
+            self.rows["prune"] = shared | {"job": "prune", "status": "succeeded", "started_at": now, "finished_at": now}
+            self.save()
+
+    def save(self) -> None:
+        self.lake.replace("runs", self.lake.frame("runs", list(self.rows.values())).coalesce(1), self.run_id)
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in sorted({*old, *new}):
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif key == "methods" and [m["name"] for m in old] == [m["name"] for m in new]:
+        yield from _differences(*({m["name"]: m for m in side} for side in (old, new)), key)
+    elif old != new:
+        if key == "methods":
+            old, new = ([m["name"] for m in side] for side in (old, new))
+        yield f"{key} was {json.dumps(old)} and is now {json.dumps(new)}"
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = ("fairrank", "delta-spark", "great-expectations", "torch", "numpy")
+    return {name: version(name) for name in packages} | {"python": platform.python_version()}

@@ -1,0 +1,247 @@
+"""The command line. Commands import what they need themselves, so that `sql` starts fast."""
+
+import os
+import sys
+import traceback
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from fairrank.errors import UsageError, explained
+from fairrank.locations import absolute, local_path
+from fairrank.progress import say
+
+from .output import Format, show
+from .startup import Startup
+
+app = typer.Typer(
+    help="Make the ranking of job applicants fairer, and see whether it worked.\n\n"
+    "Commands that need Spark also take spark-submit's options, such as --master and --conf. "
+    "--verbose shows Spark's log and tracebacks, which may quote applicants' values.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+startup = Startup()
+
+ConfigFile = Annotated[str, Option("--config", metavar="FILE", help="A YAML file, or the name demo, xing or bios.")]
+LakeDir = Annotated[str, Option("--lake", metavar="DIR", help="The folder or URI that holds the tables.")]
+RunId = Annotated[str, Option(metavar="ID")]
+OptionalRunId = Annotated[str | None, Option(metavar="ID")]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY.PATH=VALUE", help="Overrides one setting.")]
+
+STUDY_HELP = {
+    "run": "The whole study. With the id of an unfinished run, resumes it.",
+    "ingest": "Read the source into its raw table.",
+    "validate": "Sort the raw rows into candidates and quarantine.",
+    "split": "Hold out test rows.",
+    "preprocess": "Fit the scalers and pre-processors.",
+    "train": "Train the rankers.",
+    "rank": "Rank the test rows by every method.",
+    "evaluate": "Measure the rankings and compare the methods.",
+}
+
+
+def _study_command(job: str) -> Callable[..., None]:
+    def command(
+        config: ConfigFile, lake: LakeDir = "lake", run_id: OptionalRunId = None, overrides: Overrides = None
+    ) -> None:
+        from fairrank.config import load_config
+        from fairrank.lake.store import check_name
+
+        from .results import print_summary
+        from .study import study
+
+        settings = load_config(config, overrides or ())
+        if not (settings.source.score and settings.source.features):
+            raise UsageError(f"{config}: a study needs source.score and source.features")
+        if run_id is None and job != "run":
+            raise UsageError(f"`{job}` needs --run-id, which ties it to the other jobs of its run")
+        run_id = check_name(
+            "run id", f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}" if run_id is None else run_id
+        )
+        say(f"Run {run_id}")
+        catalog = bool(settings.catalog or getattr(settings.source, "table", None))
+        opened = startup.lake(lake, catalog, validates=job in ("run", "validate"))
+        study(opened, settings, run_id, job)
+        if job in ("run", "evaluate"):
+            print_summary(opened.location, run_id, settings)
+
+    return command
+
+
+for _job, _help in STUDY_HELP.items():
+    app.command(_job, help=_help)(_study_command(_job))
+
+
+@app.command()
+def score(
+    model_run: Annotated[str, Option(metavar="ID|ALIAS", help="The finished study whose models to use.")],
+    method: Annotated[str, Option(metavar="NAME")],
+    run_id: RunId,
+    path: Annotated[
+        str | None, Option("--input", metavar="PATH", help="A file, folder or glob of whole pools.")
+    ] = None,
+    lake: LakeDir = "lake",
+    allow_sensitive: Annotated[bool, Option("--allow-sensitive", help="Allow a method with a re-ranker.")] = False,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="as_of, max_bad_share, or a key of source such as source.table."),
+    ] = None,
+) -> None:
+    """Rank new applicants with a study's models."""
+    from fairrank.config.files import overridden
+
+    from .results import SCORING, print_result
+    from .score import score
+
+    changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
+    opened = startup.lake(lake, "table" in changes["source"] or _uses_catalog(lake), validates=True)
+    score(opened, model_run, method, changes, run_id, allow_sensitive)
+    print_result(opened.location, run_id, SCORING)
+
+
+@app.command()
+def audit(
+    config: ConfigFile,
+    run_id: RunId,
+    outcome: Annotated[str, Option(metavar="COLUMN", help="0/1 or yes/no; a number selects above its median.")],
+    lake: LakeDir = "lake",
+    overrides: Overrides = None,
+) -> None:
+    """Impact ratios of a real outcome."""
+    from fairrank.config import load_config
+
+    from .audit import audit
+    from .results import AUDIT, print_result
+
+    settings = load_config(config, overrides or ())
+    opened = startup.lake(lake, bool(settings.catalog or getattr(settings.source, "table", None)), validates=True)
+    audit(opened, settings, run_id, outcome)
+    print_result(opened.location, run_id, AUDIT)
+
+
+@app.command()
+def sql(
+    query: Annotated[str | None, Argument(help="In DuckDB's dialect. Without one, a prompt opens.")] = None,
+    lake: LakeDir = "lake",
+    form: Annotated[Format, Option("--format")] = Format.table,
+) -> None:
+    """Query the tables and views, without Spark."""
+    from fairrank.lake.sql import Queries
+
+    from .prompt import prompt
+
+    if query is None:
+        prompt(Queries(lake), form)
+    else:
+        show(Queries(lake).stream(query), form)
+
+
+@app.command()
+def report(
+    out: Annotated[Path, Option(metavar="FILE.html")],
+    lake: LakeDir = "lake",
+    run_id: Annotated[str | None, Option(metavar="ID", help="By default, the study that finished last.")] = None,
+) -> None:
+    """Write a run's findings as one HTML file, without Spark."""
+    from fairrank.lake.sql import Queries
+    from fairrank.report import render
+
+    page = render(Queries(lake), run_id)
+    try:
+        out.write_text(page, "utf-8")
+    except OSError as error:
+        raise UsageError(f"{out}: {error.strerror}") from None
+    print(absolute(str(out)))
+
+
+@app.command()
+def promote(run_id: RunId, alias: Annotated[str, Option("--as", metavar="ALIAS")], lake: LakeDir = "lake") -> None:
+    """Give a finished study an alias that score accepts. Promoting an earlier one rolls back."""
+    from .promote import promote
+
+    before = promote(startup.lake(lake, _uses_catalog(lake)), run_id, alias)
+    print(f"{alias} now means {run_id}" + (f"; it meant {before}" if before else ""))
+
+
+@app.command()
+def erase(
+    ids: Annotated[Path, Option(metavar="FILE", help="One candidate id a line.")],
+    lake: LakeDir = "lake",
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be removed.")] = False,
+    readmit: Annotated[bool, Option("--readmit", help="Instead, let erased ids into later jobs again.")] = False,
+) -> None:
+    """Remove people from every table and file, and keep them out of later jobs."""
+    from . import erase as job
+
+    if dry_run and readmit:
+        raise UsageError("--readmit has no dry run")
+    people, opened = job.read_ids(ids), startup.lake(lake)
+    print(job.readmit(opened, people) if readmit else job.erase(opened, people, dry_run))
+
+
+@app.command()
+def prune(
+    lake: LakeDir = "lake",
+    run_id: OptionalRunId = None,
+    older_than: Annotated[
+        float | None, Option(metavar="DAYS", min=0, max=100_000, help="Since the run's start.")
+    ] = None,
+    people_only: Annotated[
+        bool, Option("--people-only", help="Keep the models, metrics and other open tables.")
+    ] = False,
+) -> None:
+    """Remove runs, or only the people in them."""
+    from .prune import prune
+
+    if (run_id is None) == (older_than is None):
+        raise UsageError("Give either --run-id or --older-than")
+    print(prune(startup.lake(lake), run_id, older_than, people_only))
+
+
+@app.command()
+def jars() -> None:
+    """Fetch Delta's jars if need be, and list them."""
+    from fairrank.lake.launch import delta_jars
+
+    print(*delta_jars(), sep="\n")
+
+
+@app.command()
+def application() -> None:
+    """Print the file to give to a plain spark-submit."""
+    print(Path(__file__).with_name("submit.py"))
+
+
+def _uses_catalog(lake: str) -> bool:
+    """Hive support must be chosen before Spark starts, so the lake is asked without it."""
+    from fairrank.lake.sql import Queries
+
+    if local_path(lake) is None:
+        return True
+    return bool(Queries(lake).rows("SELECT 1 FROM runs WHERE config ->> 'catalog' IS NOT NULL LIMIT 1"))
+
+
+def main() -> None:
+    try:
+        arguments = startup.take_own(sys.argv[1:])
+        if arguments[:1] == ["submit"]:
+            arguments = arguments[1:]
+            if arguments and "--help" not in arguments:
+                startup.submit(arguments)
+        app(arguments, prog_name="fairrank")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Piped into `head`.
+    except Exception as error:
+        if startup.verbose:
+            say(traceback.format_exc())
+        failure = explained(error)
+        say(f"fairrank: {failure}")
+        sys.exit(failure.exit_code)

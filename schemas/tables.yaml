@@ -1,0 +1,309 @@
+# Every table of a lake. Each also has `run_id` as its first column, key and partition.
+# A column is [type, comment]. `format` rises when a release can no longer read or extend the tables as they are.
+format: 1
+
+shared:
+  - &candidate_id [string, "The applicant's id as typed, or a digest of the row"]
+  - &source_file [string, "The file or table that the row came from"]
+  - &row_number [bigint, "The line, sheet row or record in that file, from 1; null for a catalog table"]
+  - &occupation [string, "The job family"]
+  - &pool [string, "The list of people ranked together, within the occupation"]
+  - &method [string, "The method's name in the configuration"]
+  - &split [int, "The split, from 1; split 0 holds nothing out and gives the models that score uses"]
+  - &attribute [string, "A sensitive attribute, or the intersection of all"]
+  - &k [int, "How many count as the top"]
+  - &rank [int, "The place in the pool, from 1"]
+  - &predicted_score [double, "The ranker's output, before any re-ranking; comparable within an occupation only"]
+  - &raw
+    job: ingest
+    access: sensitive
+    keys: [source_file, row_number]
+    columns:
+      candidate_id: *candidate_id
+      source_file: *source_file
+      row_number: *row_number
+      cells: ["map<string,string>", "The columns that the configuration uses; numbers and dates in one spelling"]
+      problem: [string, "Why the row could not be read"]
+
+tables:
+  runs:
+    comment: One row for each job of a run, with what it read and wrote
+    job: all
+    access: open
+    keys: [job]
+    columns:
+      job: [string, "A job of the study, or score, audit or prune"]
+      status: [string, "running, succeeded, failed, or stale after an earlier job was redone"]
+      dataset: [string, "The configuration's name for the data"]
+      as_of: [date, "The date of the data"]
+      attribute: [string, "The attribute that defines the protected group"]
+      started_at: [timestamp, "When the job last started"]
+      finished_at: [timestamp, "When it ended"]
+      row_counts: ["map<string,bigint>", "Rows written to each table"]
+      table_versions: ["map<string,bigint>", "The Delta version of each table after the job wrote it"]
+      config: [string, "The resolved configuration, as JSON"]
+      seed: [bigint, "The configuration's seed"]
+      inputs: ["map<string,string>", "Each input file or table, with its digest or version"]
+      feature_kinds: ["map<string,string>", "How each feature was read: number, boolean, date or category"]
+      versions: ["map<string,string>", "The versions of fairrank and its main libraries"]
+      error: [string, "Why the job failed"]
+  raw_xing_profiles:
+    <<: *raw
+    comment: XING profiles as read
+  raw_biographies:
+    <<: *raw
+    comment: Biographies as read
+  raw_applicants:
+    <<: *raw
+    comment: Applicants from a table or the generator, as read
+  validation_results:
+    comment: What each expectation found
+    job: validate, score, audit
+    access: open
+    keys: [expectation, column_name]
+    columns:
+      expectation: [string, "The Great Expectations type"]
+      column_name: [string, "The column that it checks"]
+      action: [string, "What a failure does: quarantine, stop or note"]
+      meaning: [string, "What a failure means"]
+      success: [boolean, "Whether the expectation was met"]
+      checked_rows: [bigint, "Rows checked"]
+      failed_rows: [bigint, "Rows that failed"]
+  quarantine:
+    comment: Input rows that were not used, and why
+    job: validate, score, audit
+    access: personal
+    keys: [source_file, row_number]
+    columns:
+      candidate_id: *candidate_id
+      source_file: *source_file
+      row_number: *row_number
+      reason: [string, "Every check that the row failed"]
+  candidates:
+    comment: Valid applications, without sensitive attributes
+    job: validate
+    access: personal
+    keys: [occupation, pool, candidate_id]
+    columns:
+      candidate_id: *candidate_id
+      occupation: *occupation
+      pool: *pool
+      score: [double, "The past judgement; higher is better"]
+      features: ["map<string,double>", "Numbers, booleans as 0 or 1, and dates as days since 1970; null where missing"]
+      categories: ["map<string,string>", "Categorical features, in lower case; null where missing"]
+  sensitive_attributes:
+    comment: The sensitive attributes of each application
+    job: validate
+    access: sensitive
+    keys: [occupation, pool, candidate_id]
+    columns:
+      candidate_id: *candidate_id
+      occupation: *occupation
+      pool: *pool
+      attributes: ["map<string,string>", "The group under each attribute, in lower case; null where unknown"]
+      group_name: [string, "The intersection of the attributes; null if any is unknown"]
+  splits:
+    comment: Who is held out in each split
+    job: split
+    access: personal
+    keys: [split, occupation, pool, candidate_id]
+    columns:
+      candidate_id: *candidate_id
+      split: *split
+      occupation: *occupation
+      pool: *pool
+      held_out: [boolean, "True for a test row"]
+      sampled: [boolean, "True for a training row in the bounded sample that the fits read"]
+  group_sizes:
+    comment: How many of each group are on each side of a split
+    job: split
+    access: open
+    keys: [split, occupation, attribute, group_name]
+    columns:
+      split: *split
+      occupation: *occupation
+      attribute: *attribute
+      group_name: [string, "The group, or unknown"]
+      protected: [boolean, "Whether the group is protected in this occupation and split"]
+      train_rows: [bigint, "Training rows"]
+      test_rows: [bigint, "Test rows"]
+      whole_pools: [boolean, "True if the occupation holds out whole pools, false if each pool is split"]
+      skipped: [string, "Why the occupation is left out of the study"]
+  models:
+    comment: What each method learnt, or why it could not
+    job: preprocess, train
+    access: open
+    keys: [job, part, method, split, occupation]
+    partitions: [job]
+    columns:
+      job: [string, "preprocess or train"]
+      part: [string, "preprocessor (with the scaler), ranker, or fallback for occupations without a model"]
+      method: *method
+      split: *split
+      occupation: [string, "The job family; null for a pooled ranker"]
+      status: [string, "fitted, collapsed or skipped"]
+      reason: [string, "Why, or a remark on the fit"]
+      train_rows: [bigint, "Rows that it learnt from"]
+      group_auc: [double, "On the pre-processor rows of original in split 0: how well the features predict who is protected; 0.5 is chance"]
+      group_auc_margin: [double, "The 95% margin of group_auc around chance"]
+      state: [string, "Named arrays, as JSON"]
+  causal_effects:
+    comment: CIF-Rank's estimates for each group against the reference group, in the units of the score
+    job: preprocess
+    access: open
+    keys: [method, split, occupation, group_name, mediator]
+    columns:
+      method: *method
+      split: *split
+      occupation: *occupation
+      group_name: [string, "The group"]
+      reference_group: [string, "The group that it is compared with"]
+      mediator: [string, "A feature through which the group affects the score; null if there is none"]
+      direct_effect: [double, "The effect through no feature; repeated on each mediator's row"]
+      indirect_effect: [double, "The effect through this mediator"]
+      total_effect: [double, "The direct effect plus all indirect ones; repeated on each mediator's row"]
+      score_range: [double, "The range of the occupation's training scores, to compare occupations by"]
+  training_examples:
+    comment: The bounded sample that rankers learn from; methods that differ only in a re-ranker share one
+    job: preprocess
+    access: sensitive
+    keys: [part, method, split, occupation, pool, candidate_id]
+    columns:
+      candidate_id: *candidate_id
+      part: [string, "ranker, or fallback for the unscaled rows of the pooled fallback"]
+      method: *method
+      split: *split
+      occupation: *occupation
+      pool: *pool
+      group_name: [string, "The intersection of the attributes; null if any is unknown"]
+      protected: [boolean, "Null if unknown"]
+      features_before: ["array<double>", "Scaled features, in the order of the scaler's columns"]
+      features_after: ["array<double>", "Features after pre-processing"]
+      score_before: [double, "The scaled score"]
+      score_after: [double, "The score after pre-processing"]
+      threshold: [double, "The relevance threshold on the same scale"]
+  choices:
+    comment: What auto picks at each budget, judged on validation folds of the training rows
+    job: train
+    access: open
+    keys: [method, split, occupation, budget]
+    columns:
+      method: *method
+      split: *split
+      occupation: *occupation
+      budget: [double, "The share of NDCG that may be spent"]
+      applied: [boolean, "True at the configured budget"]
+      chosen: [string, "original, offset, exposure or quantile_repair"]
+      strength: [double, "The strength of the chosen correction"]
+      reason: [string, "Why"]
+      gap_before: [double, "The protected share of original's top minus their share of the pools"]
+      gap_after: [double, "The same under the choice"]
+      gap_p: [double, "The p-value of original's gap"]
+      gain_p: [double, "The p-value of the choice's gain"]
+      expected_cost: [double, "The share of original's NDCG that the choice lost"]
+  rankings:
+    comment: Every method's order of the held-out applications
+    job: rank
+    access: sensitive
+    keys: [method, split, occupation, pool, candidate_id]
+    partitions: [method, split]
+    columns:
+      candidate_id: *candidate_id
+      method: *method
+      split: *split
+      occupation: *occupation
+      pool: *pool
+      rank: *rank
+      predicted_score: *predicted_score
+      relevance: [double, "The scaled past judgement"]
+      rerank: [string, "For the pool: moved, idle if the rule bound nothing, or unmet if it could not be met"]
+  metrics:
+    comment: Every metric for each method, split and pool
+    job: evaluate
+    access: open
+    keys: [method, split, occupation, pool, metric, k, attribute, group_name]
+    partitions: [method, split]
+    columns:
+      method: *method
+      split: *split
+      occupation: *occupation
+      pool: *pool
+      metric: [string, "The metric's name"]
+      k: *k
+      attribute: *attribute
+      group_name: [string, "Whose share it is"]
+      value: [double, "Null where undefined"]
+  comparisons:
+    comment: Each method against original
+    job: evaluate
+    access: open
+    keys: [method, occupation, metric, k, attribute]
+    columns:
+      method: *method
+      occupation: [string, "The job family; null for the mean over all"]
+      metric: [string, "ndcg, protected_share, parity_gap or ynn"]
+      k: *k
+      attribute: *attribute
+      delta: [double, "The method's value minus original's"]
+      low: [double, "The lower end of the 95% interval; null with too little data"]
+      high: [double, "The upper end"]
+      p_value: [double, "For an occupation, adjusted for the number of occupations"]
+      verdict: [string, "better, worse or inconclusive"]
+      note: [string, "Why a verdict was withheld"]
+      occupations: [int, "How many occupations the row covers"]
+      improved: [int, "On overall rows: occupations whose mean moved the right way, by however little"]
+      harmed: [int, "Those whose mean moved the wrong way"]
+      control_improved: [int, "The same count for the random control; without a control all four are null"]
+      control_harmed: [int, "The same count for the random control"]
+  impact_ratios:
+    comment: Selection rates by group, against the highest
+    job: evaluate, audit
+    access: open
+    keys: [subject, k, occupation, attribute, group_name]
+    columns:
+      subject: [string, "A method, or the audited outcome column"]
+      k: [int, "How many count as selected; null in an audit"]
+      occupation: [string, "The job family; null for all"]
+      attribute: *attribute
+      group_name: [string, "The group, or unknown"]
+      applicants: [bigint, "Applications, each counted once"]
+      selected: [bigint, "Those selected"]
+      rate: [double, "selected / applicants"]
+      ratio: [double, "The rate over the reference group's; null for unknown, or if nobody was selected"]
+      low: [double, "The lower end of the ratio's 95% interval"]
+      high: [double, "The upper end"]
+      below_four_fifths: [boolean, "Whether the ratio is under 0.8"]
+      reference: [boolean, "True for the group with the highest rate, among those that are not small"]
+      small_group: [boolean, "True if the group is under 2% of the applicants whose group is known"]
+  scores:
+    comment: New applicants, ranked with stored models
+    job: score
+    access: personal
+    keys: [occupation, pool, candidate_id]
+    columns:
+      candidate_id: *candidate_id
+      source_file: *source_file
+      row_number: *row_number
+      model_run_id: [string, "The study whose models were used, never an alias"]
+      method: [string, "The method that was asked for"]
+      ranked_by: [string, "The method that really scored the row"]
+      fallback: [string, "Why the pooled original model scored the row; null if it did not"]
+      occupation: *occupation
+      pool: *pool
+      rank: *rank
+      predicted_score: *predicted_score
+  promotions:
+    comment: Each time that a run was given an alias; an alias means its latest row
+    job: promote
+    access: open
+    keys: [alias, promoted_at]
+    columns:
+      alias: [string, "The name that score accepts"]
+      promoted_at: [timestamp, "When"]
+  erasures:
+    comment: Digests of erased ids, which keep those people out of later jobs; run_id names the erasure
+    job: erase
+    access: personal
+    keys: [id_digest]
+    columns:
+      id_digest: [string, "SHA-256 of the id"]
