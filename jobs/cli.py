@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -17,7 +17,11 @@ from fairrank.locations import absolute, local_path
 from fairrank.progress import say
 
 from .output import Format, show
-from .startup import Startup
+from .startup import Startup, is_small
+
+if TYPE_CHECKING:
+    from fairrank.config import Config
+    from fairrank.lake.store import Lake
 
 app = typer.Typer(
     help="Make the ranking of job applicants fairer, and see whether it worked.\n\n"
@@ -53,10 +57,7 @@ def _study_command(job: str) -> Callable[..., None]:
         config: ConfigFile, lake: LakeDir = "lake", run_id: OptionalRunId = None, overrides: Overrides = None
     ) -> None:
         from fairrank.config import load_config
-        from fairrank.lake.store import check_name
-
-        from .results import print_summary
-        from .study import study
+        from fairrank.lake.tables import check_name
 
         settings = load_config(config, overrides or ())
         if not (settings.source.score and settings.source.features):
@@ -66,9 +67,12 @@ def _study_command(job: str) -> Callable[..., None]:
         run_id = check_name(
             "run id", f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}" if run_id is None else run_id
         )
+        opened = _lake_for(settings, lake, validates=job in ("run", "validate"))
         say(f"Run {run_id}")
-        catalog = bool(settings.catalog or getattr(settings.source, "table", None))
-        opened = startup.lake(lake, catalog, validates=job in ("run", "validate"))
+
+        from .results import print_summary
+        from .study import study
+
         study(opened, settings, run_id, job)
         if job in ("run", "evaluate"):
             print_summary(opened.location, run_id, settings)
@@ -102,7 +106,9 @@ def score(
     from .score import score
 
     changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
-    opened = startup.lake(lake, "table" in changes["source"] or _uses_catalog(lake), validates=True)
+    opened = startup.lake(
+        lake, "table" in changes["source"] or _uses_catalog(lake), validates=True, small=is_small(path)
+    )
     score(opened, model_run, method, changes, run_id, allow_sensitive)
     print_result(opened.location, run_id, SCORING)
 
@@ -122,7 +128,7 @@ def audit(
     from .results import AUDIT, print_result
 
     settings = load_config(config, overrides or ())
-    opened = startup.lake(lake, bool(settings.catalog or getattr(settings.source, "table", None)), validates=True)
+    opened = _lake_for(settings, lake, validates=True)
     audit(opened, settings, run_id, outcome)
     print_result(opened.location, run_id, AUDIT)
 
@@ -220,6 +226,13 @@ def application() -> None:
     print(Path(__file__).with_name("submit.py"))
 
 
+def _lake_for(config: "Config", lake: str, validates: bool) -> "Lake":
+    catalog = bool(config.catalog or getattr(config.source, "table", None))
+    return startup.lake(
+        lake, catalog, validates, is_small(config.source.path, getattr(config.source, "applicants", None))
+    )
+
+
 def _uses_catalog(lake: str) -> bool:
     """Hive support must be chosen before Spark starts, so the lake is asked without it."""
     from fairrank.lake.sql import Queries
@@ -231,12 +244,7 @@ def _uses_catalog(lake: str) -> bool:
 
 def main() -> None:
     try:
-        arguments = startup.take_own(sys.argv[1:])
-        if arguments[:1] == ["submit"]:
-            arguments = arguments[1:]
-            if arguments and "--help" not in arguments:
-                startup.submit(arguments)
-        app(arguments, prog_name="fairrank")
+        app(startup.take_own(sys.argv[1:]), prog_name="fairrank")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Piped into `head`.
     except Exception as error:

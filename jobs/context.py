@@ -12,7 +12,8 @@ from fairrank.config import Config
 from fairrank.errors import explained
 from fairrank.lake import catalog, locks
 from fairrank.lake.runlog import STUDY, RunLog
-from fairrank.lake.store import Commit, Lake, at_once, check_name
+from fairrank.lake.store import Commit, Lake, at_once
+from fairrank.lake.tables import check_name
 from fairrank.progress import say
 from fairrank.stages.units import Plan
 

@@ -7,7 +7,8 @@ from pyspark.sql import functions as F
 from fairrank.errors import UsageError
 from fairrank.lake import catalog, locks
 from fairrank.lake.runlog import RunLog
-from fairrank.lake.store import Lake, check_name
+from fairrank.lake.store import Lake
+from fairrank.lake.tables import check_name
 
 
 def promote(lake: Lake, run_id: str, alias: str) -> str | None:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,12 +15,11 @@ from fairrank.progress import say
 
 
 def spark_home() -> Path:
-    from pyspark.find_spark_home import _find_spark_home
+    """Found without importing pyspark, which a process that only launches Spark would pay for."""
+    return Path(os.environ.get("SPARK_HOME") or str(distribution("pyspark").locate_file("pyspark")))
 
-    return Path(_find_spark_home())
 
-
-def submit_arguments(options: Sequence[str], verbose: bool = False) -> list[str]:
+def submit_arguments(options: Sequence[str], verbose: bool = False, small: bool = False) -> list[str]:
     """The caller's spark-submit options with Delta's jars added. Also sets the environment that Spark starts in."""
     java = Path(os.environ["JAVA_HOME"], "bin", "java") if os.environ.get("JAVA_HOME") else Path("java")
     if shutil.which(java) is None:
@@ -31,9 +30,12 @@ def submit_arguments(options: Sequence[str], verbose: bool = False) -> list[str]
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("PYSPARK_DRIVER_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_DRIVER_MEMORY", "4g")
+    os.environ.setdefault("SPARK_HOME", str(spark_home()))
+    # The optimising compiler costs a small run more than it saves.
+    flags = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if small else []
     if not verbose:
-        quiet = f"-Dlog4j2.configurationFile={Path(str(files('fairrank.conf'))).as_uri()}/log4j2.properties"
-        os.environ["SPARK_SUBMIT_OPTS"] = f"{quiet} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+        flags.append(f"-Dlog4j2.configurationFile={Path(str(files('fairrank.conf'))).as_uri()}/log4j2.properties")
+    os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*flags, os.environ.get("SPARK_SUBMIT_OPTS", "")])
 
     options = list(options)
     if any("delta-spark" in option for option in options) or any((spark_home() / "jars").glob("*delta-spark*")):

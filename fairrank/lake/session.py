@@ -2,9 +2,7 @@
 
 import logging
 import os
-import shlex
 import sys
-from collections.abc import Sequence
 from importlib.resources import files
 
 import yaml
@@ -13,19 +11,16 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from fairrank.errors import FairrankError
-from fairrank.lake.launch import delta_package, spark_home, submit_arguments
+from fairrank.lake.launch import delta_package
 
 DELTA = "io.delta.sql.DeltaSparkSessionExtension"
 
 
-def spark_session(options: Sequence[str] = (), catalog: bool = False, verbose: bool = False) -> SparkSession:
-    """`options` are spark-submit's, for an embedded session. `catalog` turns on the Hive metastore."""
+def spark_session(catalog: bool = False, verbose: bool = False) -> SparkSession:
+    """An embedded JVM starts with the options in PYSPARK_SUBMIT_ARGS. `catalog` turns on the Hive metastore."""
     if active := SparkSession.getActiveSession():
         return active
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        os.environ.setdefault("SPARK_HOME", str(spark_home()))
-        os.environ["PYSPARK_SUBMIT_ARGS"] = shlex.join([*submit_arguments(options, verbose), "pyspark-shell"])
     try:
         SparkContext._ensure_initialized()
     except PySparkRuntimeError:
@@ -35,6 +30,8 @@ def spark_session(options: Sequence[str] = (), catalog: bool = False, verbose: b
     shipped = yaml.safe_load((files("fairrank.conf") / "spark.yaml").read_bytes())
     master = conf.get("spark.master", "local[*]")
     settings = shipped["always"] | (shipped["local"] if master.startswith("local") else {})
+    if master.startswith("local") and os.environ["PYSPARK_PYTHON"] == sys.executable:
+        settings["spark.python.daemon.module"] = "fairrank.lake.daemon"
     if catalog:
         settings["spark.sql.catalogImplementation"] = "hive"
     if not verbose:

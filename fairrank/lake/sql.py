@@ -41,9 +41,8 @@ class Queries:
             statements = self._duck.extract_statements(query)
             if not statements:
                 raise UsageError("The query is empty")
-            for statement in statements:
-                self._execute(statement.query, parameters)
-            return self._duck.to_arrow_reader(10_000)
+            results = [self._execute(statement.query, parameters) for statement in statements]
+            return pa.table({}).to_reader() if results[-1] is None else results[-1].to_arrow_reader(10_000)
         except duckdb.Error as error:
             raise UsageError(str(error)) from None
 
@@ -53,7 +52,7 @@ class Queries:
         for name in (*views(), *tables()):
             self._duck.execute(f"DROP VIEW IF EXISTS {name}")
 
-    def _execute(self, statement: str, parameters: Sequence[Any]) -> None:
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> Any:
         known = (*tables(), *views())
         if re.search(r"^\s*show\s+(all\s+)?tables|information_schema|duckdb_(views|columns)", statement, re.I):
             for name in known:
@@ -61,8 +60,7 @@ class Queries:
                     self._open(name)
         while True:
             try:
-                self._duck.execute(statement, parameters)
-                return
+                return self._duck.sql(statement, params=list(parameters) or None)
             except duckdb.CatalogException as error:
                 missing = re.search(r'Table with name "?(\w+)', str(error))
                 if missing is None:

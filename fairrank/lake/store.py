@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from fairrank.errors import UsageError
 from fairrank.lake.locks import lock
-from fairrank.lake.tables import FORMAT_KEY, check_format, format_version, lake_location, tables
+from fairrank.lake.tables import FORMAT_KEY, check_format, check_name, format_version, lake_location, tables
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,15 +23,6 @@ CONFLICT = re.compile(r"DELTA_(CONCURRENT_\w+|PROTOCOL_CHANGED|METADATA_CHANGED)
 class Commit(NamedTuple):
     version: int
     rows: int
-
-
-def check_name(what: str, name: str) -> str:
-    """Run ids and aliases go into folder names and Delta's predicates, so they are kept plain."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:+@-]{0,99}", name):
-        raise UsageError(
-            f"The {what} {name!r} is refused: use up to 100 of A-Z a-z 0-9 _ . : + @ -, and start with a letter or digit"
-        )
-    return name
 
 
 def at_once(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

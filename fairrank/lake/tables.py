@@ -116,3 +116,12 @@ def lake_location(lake: str) -> str:
     if re.search(r"%[0-9A-Fa-f]{2}|[*?\[\]{}\\`#]", location):
         raise UsageError(f"{location}: a lake's path cannot hold * ? [ ] {{ }} \\ ` # or a percent escape such as %20")
     return location
+
+
+def check_name(what: str, name: str) -> str:
+    """Run ids and aliases go into folder names and Delta's predicates, so they are kept plain."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:+@-]{0,99}", name):
+        raise UsageError(
+            f"The {what} {name!r} is refused: use up to 100 of A-Z a-z 0-9 _ . : + @ -, a letter or digit first"
+        )
+    return name

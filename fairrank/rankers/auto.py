@@ -22,6 +22,8 @@ STRENGTHS: dict[str, Array] = {
     "exposure": np.array([0.1, 0.3, 1.0, 3.0]),
     "quantile_repair": np.array([1.0, 2.0, 4.0]),
 }
+USUAL_BUDGET, ENOUGH = 0.05, 0.75
+"""The search ends once this share of the gap is closed within that budget, whatever budget was asked for."""
 FRONTIER = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
 """The budgets at which the choice is also recorded, so that a user can pick one."""
 
@@ -38,7 +40,7 @@ class Choice:
 class Auto(Ranker):
     kind: str = "auto"
     per_occupation: Literal[True] = True
-    budget: float = Field(0.05, ge=0, le=1)
+    budget: float = Field(USUAL_BUDGET, ge=0, le=1)
     significance: float = Field(0.01, gt=0, lt=1)
     candidates: tuple[Candidate, ...] = ("offset", "exposure", "quantile_repair")
 
@@ -81,6 +83,9 @@ class Auto(Ranker):
                     break  # Anything stronger aims past the target, or past every budget.
                 path.append(trial)
             paths.append(path)
+            # The later candidates train networks, at a hundred times the cost, and seldom add anything by now.
+            if (cheap := _pick(paths, before, USUAL_BUDGET)) and abs(cheap.gap) <= (1 - ENOUGH) * abs(before.gap):
+                break
         picks = [_pick(paths, before, budget) for budget in budgets]
         return [
             Choice(

@@ -1,0 +1,22 @@
+"""Spark's Python daemon, made quicker for local mode, where Spark is the pyspark that pip installed."""
+
+import sys
+from pathlib import Path
+
+
+def prefer_unpacked_pyspark() -> None:
+    """Spark puts its archives first on the path. Python then compiles them at each start and lists them at each task."""
+    for entry in sys.path:
+        home = Path(entry).parent.parent.parent
+        if entry.endswith("pyspark.zip") and home.name == "pyspark" and str(home.parent) in sys.path:
+            sys.path[:] = [kept for kept in sys.path if not Path(kept).is_relative_to(home)]
+            for archive in [path for path in sys.path_importer_cache if Path(path).is_relative_to(home)]:
+                del sys.path_importer_cache[archive]
+            return
+
+
+if __name__ == "__main__":
+    prefer_unpacked_pyspark()
+    from pyspark.daemon import manager
+
+    manager()

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def _folder(variable):
+    if not Path(os.environ.get(variable) or "/nowhere").is_dir():
+        pytest.skip(f"{variable} names no folder; see docs/data.md")
+    return Path(os.environ[variable]).resolve()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return _folder("FAIRRANK_DATA")
+
+
+@pytest.fixture(scope="session")
+def authors_values():
+    return _folder("FAIRRANK_REFERENCE")

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+from fairrank.rerankers import RERANKERS, DetGreedy, Fair, fair
+
+from .samples import reference
+
+
+def reranked(part, groups, k=10):
+    """The people are given best first."""
+    groups = np.array(groups)
+    return part.rerank(-np.arange(len(groups)), groups, np.minimum(groups, 1), k)
+
+
+def test_all_108_tables_match():
+    cases = reference("mtables.json")
+    assert len(cases) == 108
+    for case in cases:
+        k, p, alpha = case["k"], case["p"], case["alpha"]
+        assert list(fair.table(k, p, alpha)) == case["unadjusted"], case
+        assert list(fair.adjusted_table(k, p, alpha)) == case["adjusted"], case
+        for name in ("unadjusted", "adjusted"):
+            assert fair.failure_probability(case[name], p) == pytest.approx(case[f"{name}_fail"], abs=1e-8)
+
+
+def test_a_long_table_matches_scipy_and_fails_as_often_as_it_says():
+    assert list(fair.table(1000, 0.3, 0.07)) == list(binom.ppf(0.07, np.arange(1, 1001), 0.3))
+    drawn = (np.random.default_rng(0).random((10_000, 1000)) < 0.3).cumsum(axis=1)
+    assert (drawn < fair.adjusted_table(1000, 0.3, 0.1)).any(axis=1).mean() == pytest.approx(0.1, abs=0.01)
+
+
+def test_all_40_rerankings_match():
+    cases = reference("rerank.json")
+    assert len(cases) == 40
+    for case in cases:
+        result = fair.merge(np.array(case["scores"]), np.array(case["protected"], dtype=bool), case["mtable"])
+        assert list(result.order[: case["k"]]) == case["output_indices"]
+        assert result.met == case["satisfies_mtable"]
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
+def test_a_protected_candidate_with_the_best_score_stays_first(p):
+    assert reranked(Fair(p=p), [1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1]).order[0] == 0
+
+
+def test_fair_on_a_pool_shorter_than_k():
+    result = reranked(Fair(p=0.9), [0, 0, 1, 1])
+    assert (list(result.order), result.met) == ([0, 2, 3, 1], False)
+
+
+def test_fair_on_a_pool_with_nobody_protected():
+    result = reranked(Fair(), [0] * 15)
+    assert (list(result.order), result.met) == (list(range(15)), False)
+
+
+def test_det_greedy_by_hand():
+    # Shares 1/2, 1/4, 1/4. Place 2 goes to the best below its ceiling, and place 4 to the group below its floor.
+    assert list(reranked(DetGreedy(), [0, 0, 0, 0, 1, 1, 2, 2], k=8).order) == [0, 4, 1, 6, 2, 5, 3, 7]
+
+
+def test_det_greedy_keeps_the_places_of_people_who_declined():
+    groups = np.array([0, 0, 0, 0, 1, 1, -1, -1])
+    assert sorted(groups[reranked(DetGreedy(target="equal"), groups, k=4).order[:4]]) == [-1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("kind", RERANKERS)
+@given(groups=st.lists(st.integers(0, 1), min_size=1, max_size=40), k=st.integers(1, 30))
+def test_everyone_is_returned_and_each_group_keeps_its_order(kind, groups, k):
+    order = reranked(RERANKERS[kind](), groups, k).order
+    assert sorted(order) == list(range(len(groups)))
+    for group in (0, 1):
+        assert (np.diff(order[np.array(groups)[order] == group]) > 0).all()
+
+
+@given(st.lists(st.integers(0, 2), min_size=1, max_size=40))
+def test_det_greedy_meets_every_floor_with_three_groups(groups):
+    ordered = np.array(groups)[reranked(DetGreedy(), groups, len(groups)).order]
+    for group in set(groups):
+        assert (np.cumsum(ordered == group) >= np.arange(1, len(groups) + 1) * groups.count(group) // len(groups)).all()
