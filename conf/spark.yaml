@@ -2,7 +2,6 @@
 always:
   spark.sql.catalog.spark_catalog: org.apache.spark.sql.delta.catalog.DeltaCatalog
   spark.sql.session.timeZone: UTC
-  spark.ui.showConsoleProgress: "false"
   # Adaptive execution folds a small stage of heavy fits into one task; the stages size their own shuffles.
   spark.sql.adaptive.enabled: "false"
   spark.sql.artifact.isolation.enabled: "false"
@@ -10,7 +9,6 @@ always:
   spark.python.sql.dataFrameDebugging.enabled: "false"
   # A run's partitions are a few files, so Delta's bookkeeping needs no wide jobs.
   spark.databricks.delta.snapshotPartitions: "1"
-  spark.databricks.delta.writeChecksumFile.enabled: "false"
   spark.sql.sources.parallelPartitionDiscovery.parallelism: "2"
   spark.sql.maxConcurrentOutputFileWriters: "64"
   # Erased rows must leave the disk at once. `erase` and `prune` hold a lock that keeps writers out.

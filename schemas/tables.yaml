@@ -36,7 +36,7 @@ tables:
       status: [string, "running, succeeded, failed, or stale after an earlier job was redone"]
       dataset: [string, "The configuration's name for the data"]
       as_of: [date, "The date of the data"]
-      attribute: [string, "The attribute that defines the protected group"]
+      attribute: [string, "In a study, the attribute that defines the protected group"]
       started_at: [timestamp, "When the job last started"]
       finished_at: [timestamp, "When it ended"]
       row_counts: ["map<string,bigint>", "Rows written to each table"]

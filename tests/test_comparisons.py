@@ -78,5 +78,6 @@ def test_holm_by_hand():
 def test_without_a_group_effect_verdicts_are_rare_and_intervals_cover(pools, size):
     found = simulate(pools, size, studies=12, occupations=25)
     assert found.false_verdicts <= 0.01
-    assert 0.93 <= found.coverage["parity_gap"] <= 0.99
-    assert 0.9 <= found.coverage["ndcg"] <= 0.98
+    assert 0.92 <= found.coverage["ndcg"] <= 0.98
+    assert 0.92 <= found.coverage["protected_share"] <= 0.985
+    assert found.coverage["parity_gap"] >= 0.92

@@ -67,12 +67,12 @@ def test_ynn_and_ndcg_on_the_authors_splits(authors_values):
     found = []
     for _, own in people.groupby("category"):
         x, score = own[["work_months", "edu_months", "hits"]].to_numpy(float), own.raw_score.to_numpy(float)
-        scaler = scaling.fit_scaler(x, score, clip=False, threshold=0)
         for split in range(5):
             test = (own[f"split{split}"] == "test").to_numpy()
-            scaled, relevance = scaling.scale_features(scaler, x[test]), score[test] / score.max()
+            scaler = scaling.fit_scaler(x[~test], score[~test], clip=False, threshold=0)
+            scaled, relevance = scaling.scale_features(scaler, x[test]), scaling.relevance(scaler, score[test])
             pool = pool_of(
-                [ranks_by(by) for by in (relevance, -relevance, scaled.sum(axis=1))], relevance, features=scaled
+                [ranks_by(by) for by in (score[test], -score[test], scaled.sum(axis=1))], relevance, features=scaled
             )
             found.append((value("ynn", pool, 0), value("ynn", pool, 1), value("ndcg", pool, 2)))
     assert np.mean(found, axis=0) == pytest.approx([0.529, 0.495, 0.931], abs=0.001)

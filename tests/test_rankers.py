@@ -82,9 +82,12 @@ def test_auto_lowers_a_protected_group_that_is_over_represented(biased):
     assert fit.state["offset"] < 0
 
 
-def test_auto_spends_nothing_with_no_budget(biased):
-    train, _, baseline = biased
-    assert Auto(budget=0).improve(baseline, train, 10)[0].state is baseline
+def test_auto_stops_short_on_a_small_budget(biased):
+    train, test, baseline = biased
+    before = outcome(RankNet(), baseline, test)
+    after = outcome(Auto(), Auto(budget=0.01).improve(baseline, train, 10)[0].state, test)
+    assert before[0] < after[0] < 0.3 * before[0]
+    assert after[1] >= 0.99 * before[1]
 
 
 def test_auto_leaves_original_in_place_without_bias():

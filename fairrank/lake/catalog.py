@@ -1,5 +1,6 @@
 """Registering a lake's tables and views in Spark's catalog."""
 
+import hashlib
 from graphlib import TopologicalSorter
 
 from fairrank.errors import UsageError
@@ -12,12 +13,12 @@ def check_catalog(lake: Lake, catalog: str) -> None:
     """Fails before any work is done if the schema cannot take this lake's tables."""
     spark = lake.spark
     owner, _, _ = catalog.rpartition(".")
-    if owner not in ("", "spark_catalog") and spark.conf.get(f"spark.sql.catalog.{owner}", None) is None:
-        if owner not in {known.name for known in spark.catalog.listCatalogs()}:
-            raise UsageError(
-                f"catalog: Spark knows no catalog named {owner}. Configure spark.sql.catalog.{owner}, "
-                "or give the schema's name alone to use the session's catalog."
-            )
+    configured = owner in ("", "spark_catalog") or spark.conf.get(f"spark.sql.catalog.{owner}", None)
+    if not configured and owner not in {known.name for known in spark.catalog.listCatalogs()}:
+        raise UsageError(
+            f"catalog: Spark knows no catalog named {owner}. Configure spark.sql.catalog.{owner}, "
+            "or give the schema's name alone to use the session's catalog."
+        )
     if spark.catalog.tableExists(f"{_quoted(catalog)}.runs"):
         details = spark.sql(f"DESCRIBE TABLE EXTENDED {_quoted(catalog)}.runs").collect()
         location = next((row.data_type for row in details if row.col_name == "Location"), "")
@@ -26,7 +27,7 @@ def check_catalog(lake: Lake, catalog: str) -> None:
 
 
 def register(lake: Lake, catalog: str) -> None:
-    """Adds the tables that exist and the views that they allow. What is registered already stays."""
+    """Adds the tables that exist and the views that they allow. A view is replaced only if its SQL has changed."""
     spark, schema = lake.spark, _quoted(catalog)
     spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
     known = {row.tableName for row in spark.sql(f"SHOW TABLES IN {schema}").collect() if not row.isTemporary}
@@ -38,7 +39,13 @@ def register(lake: Lake, catalog: str) -> None:
             known.add(name)
     for name in TopologicalSorter({name: view.needs for name, view in views().items()}).static_order():
         if name in views() and known.issuperset(views()[name].needs):
-            spark.sql(f"CREATE OR REPLACE VIEW {schema}.{name} AS {views()[name].sql(f'{schema}.')}")
+            query = views()[name].sql(f"{schema}.")
+            digest = hashlib.sha256(query.encode()).hexdigest()
+            stored = spark.sql(f"SHOW TBLPROPERTIES {schema}.{name}").collect() if name in known else []
+            if digest not in {row.value for row in stored}:
+                spark.sql(
+                    f"CREATE OR REPLACE VIEW {schema}.{name} TBLPROPERTIES ('fairrank.sql' = '{digest}') AS {query}"
+                )
             known.add(name)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def prefer_unpacked_pyspark() -> None:
-    """Spark puts its archives first on the path. Python then compiles them at each start and lists them at each task."""
+    """Spark puts its archives first on the path. Python compiles them at each start and lists them at each task."""
     for entry in sys.path:
         home = Path(entry).parent.parent.parent
         if entry.endswith("pyspark.zip") and home.name == "pyspark" and str(home.parent) in sys.path:

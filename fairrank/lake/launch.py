@@ -37,7 +37,7 @@ def submit_arguments(options: Sequence[str], verbose: bool = False, small: bool 
         flags.append(f"-Dlog4j2.configurationFile={Path(str(files('fairrank.conf'))).as_uri()}/log4j2.properties")
     os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*flags, os.environ.get("SPARK_SUBMIT_OPTS", "")])
 
-    options = list(options)
+    options = ["--conf", "spark.ui.showConsoleProgress=false", *options]
     if any("delta-spark" in option for option in options) or any((spark_home() / "jars").glob("*delta-spark*")):
         return options
     jars = [str(jar) for jar in delta_jars()]
@@ -85,7 +85,7 @@ def _fetch(scratch: Path, folder: Path) -> None:
         cause = next((line for line in done.stderr.splitlines() if "Exception" in line or "Error" in line), "")
         raise FairrankError(
             f"Could not fetch {delta_package()} from Maven: {cause[:300]}\nWithout internet access, run "
-            "`fairrank jars` on another machine, copy the files that it lists into a folder, and set FAIRRANK_JARS to it."
+            "`fairrank jars` elsewhere, copy the files that it lists into a folder, and set FAIRRANK_JARS to it."
         )
     for jar in (scratch / "jars").iterdir():
         # Spark already has the other dependencies.

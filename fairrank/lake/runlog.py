@@ -75,7 +75,7 @@ class RunLog:
             "status": "running",
             "dataset": config.dataset,
             "as_of": config.as_of or next((row["as_of"] for row in self.rows.values()), now.date()),
-            "attribute": config.protected_attribute,
+            "attribute": config.protected_attribute if job in STUDY else None,
             "started_at": now,
             "finished_at": None,
             # Kept from an earlier attempt: they mark the id as taken, even if this attempt dies.

@@ -9,7 +9,10 @@ from fairrank.metrics.base import RankedPool, Reading
 
 
 def ynn(pool: RankedPool) -> Iterator[Reading]:
-    """1 minus the mean mismatch between two people's distance in features and their gap in exposure."""
+    """1 minus the mean mismatch between two people's distance in features and their gap in exposure.
+
+    As in the authors' code, the mean is over all n² pairs, so each person also counts once against themselves.
+    """
     left, right = pool.pairs
     if len(left) == 0:
         yield Reading(pool.undefined())
@@ -18,7 +21,7 @@ def ynn(pool: RankedPool) -> Iterator[Reading]:
     distance = np.sqrt(((columns.take(left, axis=1) - columns.take(right, axis=1)) ** 2).sum(axis=0))
     exposure = 1 / np.log2(1 + pool.ranks)
     exposure_gap = np.abs(exposure.take(left, axis=1) - exposure.take(right, axis=1))
-    yield Reading(1 - np.abs(distance - exposure_gap).mean(axis=1))
+    yield Reading(1 - np.abs(distance - exposure_gap).mean(axis=1) * (pool.size - 1) / pool.size)
 
 
 def in_group_order(pool: RankedPool) -> Iterator[Reading]:

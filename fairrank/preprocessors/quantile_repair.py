@@ -9,7 +9,7 @@ from pydantic import Field
 from fairrank.arrays.types import Fit, State, TrainingSet
 from fairrank.preprocessors.base import TOO_FEW_GROUPS, Preprocessor
 
-LEVELS = np.linspace(0, 1, 51)
+LEVELS = np.linspace(0, 1, 201)
 
 
 class QuantileRepair(Preprocessor):
@@ -21,17 +21,16 @@ class QuantileRepair(Preprocessor):
         return [self._quantiles(rows) for rows in sets]
 
     def prepare(self, state: State, rows: TrainingSet) -> TrainingSet:
-        score = rows.score.copy()
-        for name, shift in zip(state["groups"], state["shifts"], strict=True):
+        score, common = rows.score.copy(), state["quantiles"]
+        area = np.append(0, np.cumsum(common[1:] + common[:-1]) / 2 / (len(LEVELS) - 1))
+        for name in state["groups"]:
             member = rows.group == rows.group_names.index(name)
             own = rows.score[member]
-            ordered = np.sort(own)
-            # Tied people hold a range of levels and all move by its mean shift, so a 0/1 score is repaired too.
-            low, high = (np.searchsorted(ordered, own, side) / len(own) for side in ("left", "right"))
-            area = np.append(0, np.cumsum(shift[1:] + shift[:-1]) / 2 / (len(LEVELS) - 1))
-            score[member] += (
-                self.strength * (np.interp(high, LEVELS, area) - np.interp(low, LEVELS, area)) / (high - low)
-            )
+            # Tied people hold a range of levels and all take its mean, so a 0/1 score is repaired too.
+            low, high = (np.searchsorted(np.sort(own), own, side) / len(own) for side in ("left", "right"))
+            mean = (np.interp(high, LEVELS, area) - np.interp(low, LEVELS, area)) / (high - low)
+            matched = np.where(high - low > LEVELS[1], mean, np.interp((low + high) / 2, LEVELS, common))
+            score[member] += self.strength * (matched - own)
         return replace(rows, score=score)
 
     def _quantiles(self, rows: TrainingSet) -> Fit:
@@ -40,4 +39,4 @@ class QuantileRepair(Preprocessor):
             return Fit.skipped(TOO_FEW_GROUPS)
         own = np.array([np.quantile(rows.score[rows.group == g], LEVELS) for g in groups])
         common = np.average(own, axis=0, weights=[(rows.group == g).sum() for g in groups])
-        return Fit({"groups": np.array([rows.group_names[g] for g in groups]), "shifts": common - own})
+        return Fit({"groups": np.array([rows.group_names[g] for g in groups]), "quantiles": common})

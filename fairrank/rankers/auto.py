@@ -19,7 +19,7 @@ from fairrank.rankers.trials import Trial, Validation
 Candidate = Literal["offset", "exposure", "quantile_repair"]
 STRENGTHS: dict[str, Array] = {
     "offset": np.geomspace(0.05, 50, 80),
-    "exposure": np.array([0.1, 0.3, 1.0, 3.0]),
+    "exposure": np.array([0.01, 0.03, 0.1, 0.3]),
     "quantile_repair": np.array([1.0, 2.0, 4.0]),
 }
 USUAL_BUDGET, ENOUGH = 0.05, 0.75

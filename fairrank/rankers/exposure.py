@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 NO_CONTRAST = "the training rows do not hold both protected and other people"
-TOP = 1.5
-"""Exposure rises from 0 to 1 around this many standard deviations above the mean score: about the top 7%."""
 
 
 def has_contrast(rows: TrainingSet) -> bool:
@@ -26,7 +24,9 @@ class ExposureRankNet(RankNet):
 
     kind: str = "exposure"
     per_occupation: Literal[True] = True
-    strength: float = Field(1.0, ge=0)
+    strength: float = Field(0.1, ge=0)
+    top: float = Field(0.05, gt=0, le=0.5)
+    """The share of the list that counts as exposed."""
 
     def fit(self, rows: TrainingSet) -> Fit:
         return super().fit(rows) if has_contrast(rows) else Fit.skipped(NO_CONTRAST)
@@ -38,9 +38,14 @@ class ExposureRankNet(RankNet):
         flags = rows.protected[known]
         surplus = torch.tensor(np.where(known, (rows.protected - flags.mean()) / flags.std(), 0), dtype=torch.float32)
 
+        depth = min(len(rows) // 2, max(5, round(self.top * len(rows))))
+
         def squared_gap(score: "Tensor") -> "Tensor":
-            # Standardised, or the network could shrink the penalty by flattening its scores and change no rank.
-            exposure = torch.sigmoid(4 * ((score - score.mean()) / (score.var() + 1e-8).sqrt() - TOP))
+            # The edge and its softness follow the scores, or the network could cut the penalty and change no rank.
+            best = score.topk(2 * depth).values
+            edge = best[depth // 2 : depth + (depth + 1) // 2].mean()
+            softness = (best[:depth].mean() - best[depth:].mean()) / 4 + 1e-6
+            exposure = torch.sigmoid((score - edge) / softness)
             return self.strength * (exposure.dot(surplus) / exposure.sum()) ** 2
 
         return squared_gap

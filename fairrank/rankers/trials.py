@@ -39,10 +39,10 @@ class Validation:
         self._variance = self._known * (share * (1 - share))[self._pool]
 
         gain = np.where(rows.score > rows.threshold, np.maximum(rows.score, 0), 0)
-        ideal = np.bincount(self._pool, gain * self._discount(places(self._pool, gain)))[self._pool]
+        ideal = np.bincount(self._pool, gain * self._discount(places(self._pool, gain), self._depth))[self._pool]
         self._gain = gain / np.where(ideal > 0, ideal, 1)
         self._ranks = places(self._pool, baseline)
-        self._baseline_top, self._baseline_discount = self._top(self._ranks), self._discount(self._ranks)
+        self._baseline_top = self._top(self._ranks, self._depth)
         self.baseline = Trial("original", 0.0, self._gap(self._baseline_top))
 
     def gap_p(self) -> float:
@@ -56,21 +56,28 @@ class Validation:
 
     def trial(self, name: str, strength: float, predicted: Array) -> Trial:
         ranks = places(self._pool, predicted)
-        top = self._top(ranks)
-        lost = self._baseline_discount - self._discount(ranks)
-        ndcg = max(float(self._baseline_discount @ self._gain), 1e-12)
+        top = self._top(ranks, self._depth)
+        gain_p = float(ndtr(np.sign(self.baseline.gap) * self._z(top - self._baseline_top)))
+        cost, error = self._cost(ranks, self._depth)
+        # A widened top can hide damage done to the very first places, which are the ones that users see.
+        cost = max(cost, self._cost(ranks, np.maximum(self._k, self._depth / 4))[0])
+        return Trial(name, strength, self._gap(top), cost, error, gain_p)
+
+    def _cost(self, ranks: Array, depth: Array) -> tuple[float, float]:
+        """The share of NDCG lost, and its standard error."""
+        before = self._discount(self._ranks, depth)
+        lost, ndcg = before - self._discount(ranks, depth), max(float(before @ self._gain), 1e-12)
         moved = np.abs(lost)
         centre = np.bincount(self._pool, moved * self._gain) / np.maximum(np.bincount(self._pool, moved), 1e-12)
-        error = np.sqrt(((lost * (self._gain - centre[self._pool])) ** 2).sum()) / ndcg
-        gain_p = float(ndtr(np.sign(self.baseline.gap) * self._z(top - self._baseline_top)))
-        return Trial(name, strength, self._gap(top), float(lost @ self._gain) / ndcg, float(error), gain_p)
+        error = np.sqrt(((lost * (self._gain - centre[self._pool])) ** 2).sum())
+        return float(lost @ self._gain) / ndcg, float(error) / ndcg
 
-    def _top(self, ranks: Array) -> Array:
+    def _top(self, ranks: Array, depth: Array) -> Array:
         """Membership of the top, with a soft edge that steadies the estimate."""
-        return np.clip(1.5 - (ranks - 0.5) / self._depth, 0, 1)
+        return np.clip(1.5 - (ranks - 0.5) / depth, 0, 1)
 
-    def _discount(self, ranks: Array) -> Array:
-        return self._top(ranks) / np.log2(1 + np.maximum(1, ranks * self._k / self._depth))
+    def _discount(self, ranks: Array, depth: Array) -> Array:
+        return self._top(ranks, depth) / np.log2(1 + np.maximum(1, ranks * self._k / depth))
 
     def _gap(self, top: Array) -> float:
         return float(top @ self._surplus / max(top @ self._known, 1e-12))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairrank.arrays.types import UNKNOWN, Array
@@ -15,6 +15,15 @@ from fairrank.config.names import INTERSECTION
 from fairrank.metrics.base import Grouping
 
 APPLICATION = ["candidate_id", "pool", "occupation"]
+
+
+def in_splits(splits: DataFrame, flag: str, config: Config, *details: DataFrame) -> DataFrame:
+    """Applications with their `details`, once for each split in which `flag` holds. The joins see each only once."""
+    rows = splits.where(flag).groupBy(*APPLICATION).agg(F.expr("bit_or(shiftleft(1L, split))").alias("splits"))
+    for detail in details:
+        rows = rows.join(detail, APPLICATION)
+    rows = rows.withColumn("split", F.explode(F.lit(list(range(config.splits.count + 1)))))
+    return rows.where(F.getbit("splits", "split") == 1).drop("splits")
 
 
 def feature_columns(kinds: Mapping[str, str]) -> list[Column]:

@@ -52,6 +52,7 @@ def library() -> Any:
 
 def suite(source: Source, kinds: Mapping[str, str]) -> list[Check]:
     each = {
+        "pool": {"pool": source.pool} if source.pool else {},
         "score": {"score": source.score} if source.score else {},
         "unreadable_feature": {
             f"unreadable{i}": name for i, name in enumerate(source.features) if kinds[name] != "category"

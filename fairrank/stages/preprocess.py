@@ -28,6 +28,7 @@ from fairrank.stages.columns import (
     feature_columns,
     group_columns,
     groupings,
+    in_splits,
     protected_flags,
     seeded,
 )
@@ -47,14 +48,11 @@ def preprocess(
     candidates: DataFrame, people: DataFrame, splits: DataFrame, plan: Plan, kinds: Mapping[str, str], config: Config
 ) -> DataFrame:
     """The rows of all TABLES, for each learner."""
-    sample = (
-        splits.where("sampled").groupBy(*APPLICATION).agg(F.collect_list("split").alias("splits"))
-        .join(candidates.select(*APPLICATION, "score", *feature_columns(kinds)), APPLICATION)
-        .join(people.select(*APPLICATION, *group_columns(config)), APPLICATION)
-        .withColumn("split", F.explode("splits"))
-        .drop("splits")
-        .withColumns({"pool_order": seeded(config, "order"), "order": seeded(config, "order", "split", "candidate_id")})
-    )  # fmt: skip
+    details = candidates.select(*APPLICATION, "score", *feature_columns(kinds))
+    sample = in_splits(splits, "sampled", config, details, people.select(*APPLICATION, *group_columns(config)))
+    sample = sample.withColumns(
+        {"pool_order": seeded(config, "order"), "order": seeded(config, "order", "split", "candidate_id")}
+    )
     most = config.sampling.occupation_rows
     units = Units({name: min(size, most) for name, size in plan.sizes.items()}, rows=max(most, 100_000))
     work = _Work(config, dict(kinds), plan, _levels(sample, kinds))

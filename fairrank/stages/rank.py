@@ -10,7 +10,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairrank.arrays import scaling
 from fairrank.config import Config
-from fairrank.stages.columns import APPLICATION, feature_columns, group_columns
+from fairrank.stages.columns import APPLICATION, feature_columns, group_columns, in_splits
 from fairrank.stages.ranking import MODEL_FIELDS, RERANK_OUTCOMES, Applicants, Models, pooled_models, with_tie_breaks
 from fairrank.stages.units import Plan, Units, spread
 
@@ -37,11 +37,10 @@ def rank(
     config: Config,
 ) -> DataFrame:
     """`people` is needed only by methods with a re-ranker."""
-    held = splits.where("held_out").groupBy(*APPLICATION).agg(F.collect_list("split").alias("splits"))
-    rows = held.join(candidates.select(*APPLICATION, "score", *feature_columns(kinds)), APPLICATION)
+    details = [candidates.select(*APPLICATION, "score", *feature_columns(kinds))]
     if people is not None:
-        rows = rows.join(people.select(*APPLICATION, *group_columns(config)), APPLICATION)
-    rows = with_tie_breaks(rows.withColumn("split", F.explode("splits")).drop("splits"), config)
+        details.append(people.select(*APPLICATION, *group_columns(config)))
+    rows = with_tie_breaks(in_splits(splits, "held_out", config, *details), config)
     models = models.where(F.col("method").isin([method.name for method in config.learners]) & (F.col("split") > 0))
     pooled = pooled_models(models)
 

@@ -1,7 +1,7 @@
 # Great Expectations decides which rows are used. Each entry is an expectation with its arguments, and:
 #   action   quarantine: rows that fail are set aside. stop: the job ends. note: failures are only counted.
 #   meaning  what a failure means; for quarantine, the row's reason.
-#   each     repeats the entry for every score, typed feature or sensitive attribute that the job reads.
+#   each     repeats the entry for every pool column, score, typed feature or sensitive attribute that the job reads.
 - type: expect_column_values_to_be_null
   kwargs: {column: problem}
   action: quarantine
@@ -15,7 +15,7 @@
   action: quarantine
   meaning: the occupation is missing
 - type: expect_column_values_to_not_be_null
-  kwargs: {column: pool}
+  each: pool
   action: quarantine
   meaning: the pool is missing
 - type: expect_column_values_to_not_be_null

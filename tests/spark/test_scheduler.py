@@ -21,6 +21,7 @@ SMALL = [
     "source.pool_size=50",
 ]
 SMALL += ["--set", "splits.count=2", "--set", "methods=[original, lfr, fair_p50]", "--set", "ranker.max_steps=60"]
+QUICK_START = "spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1"
 
 
 def started(lake, run_id, *options):
@@ -42,7 +43,7 @@ def assert_same(lake, run_id, other_lake, other_id):
 def overlapped(tmp_path_factory):
     """Two runs that start together on an empty lake: one here, and one on two executor processes."""
     lake = tmp_path_factory.mktemp("overlap") / "lake"
-    with started(lake, "cluster", "--master", "local-cluster[2,1,1024]") as process:
+    with started(lake, "cluster", "--master", "local-cluster[2,1,1024]", "--conf", QUICK_START) as process:
         try:
             wait_for(process, "Run cluster")
             fairrank("run", *SMALL, "--lake", lake, "--run-id", "local")
@@ -60,8 +61,10 @@ def test_overlapping_runs_both_finish_and_separate_executors_give_the_same_ranks
 
 
 def test_on_planted_bias_fair_is_better(overlapped):
-    query = "SELECT DISTINCT verdict FROM verdicts WHERE method = 'fair_p50' AND metric = 'protected_share'"
-    assert rows(overlapped, query) == [("better",)]
+    query = (
+        "SELECT verdict FROM verdicts WHERE (method, metric) = ('fair_p50', 'protected_share') AND occupation IS NULL"
+    )
+    assert rows(overlapped, query) == [("better",)] * 2
 
 
 def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(overlapped, tmp_path):

@@ -93,7 +93,7 @@ def test_an_expectation_that_errors_fails_the_job(spark, action):
 
 
 @pytest.mark.parametrize(
-    ("chosen", "message"), [(slice(3900, None), "too many rows are bad (432 of 532"), (slice(0), "has no rows")]
+    ("chosen", "message"), [(slice(3900, None), "too many rows are bad (401 of 532"), (slice(0), "has no rows")]
 )
 def test_bad_or_empty_input_stops_the_run_with_code_3(tmp_path, chosen, message):
     all_rows()[chosen].to_csv(tmp_path / "in.csv", index=False)
@@ -101,7 +101,7 @@ def test_bad_or_empty_input_stops_the_run_with_code_3(tmp_path, chosen, message)
     settings = ["--config", tmp_path / "c.yaml", "--set", f"source.path={tmp_path / 'in.csv'}"]
     said = fairrank("run", *settings, "--lake", tmp_path / "lake", code=3).err
     assert message in said and "in.csv" in said and MARKER not in said
-    assert rows(tmp_path / "lake", "SELECT count(*) FROM quarantine") == [(432 if chosen.start else 0,)]
+    assert rows(tmp_path / "lake", "SELECT count(*) FROM quarantine") == [(401 if chosen.start else 0,)]
     assert rows(tmp_path / "lake", "SELECT job, status FROM runs ORDER BY 1") == [
         ("ingest", "succeeded"),
         ("validate", "failed"),

@@ -1,0 +1,25 @@
+"""Prints docs/tables.md from schemas/. Run it with `make docs`."""
+
+from fairrank.lake.tables import format_version, tables, views
+
+print(f"""# Tables and views
+
+Generated from `schemas/` by `make docs`. This is lake format {format_version()}.
+
+Each table is a Delta table at `LAKE/NAME`. Ids are strings, and an undefined value is null. **Sensitive** tables hold a
+person's attributes or let them be inferred, **personal** tables hold ids, and **open** tables hold neither, though they
+name groups and count them. Tables hold unfinished runs too; views show finished runs only.
+
+## Views
+
+| View | What it shows |
+|---|---|""")
+for view in views().values():
+    print(f"| `{view.name}` | {view.comment} |")
+for table in tables().values():
+    keys, partitions = (", ".join(f"`{name}`" for name in names) for names in (table.keys, table.partitions))
+    print(f"\n## `{table.name}`\n\n{table.comment}.\n")
+    print(f"Access: {table.access}. Written by: {table.job}. Key: {keys}. Partitions: {partitions}.\n")
+    print("| Column | Type | Meaning |\n|---|---|---|")
+    for name, (kind, comment) in list(table.columns.items())[1:]:
+        print(f"| `{name}` | `{kind}` | {comment} |")
