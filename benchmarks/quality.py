@@ -15,7 +15,7 @@ from .measure import ROOT, settings
 
 DATA = os.environ.get("FAIRRANK_DATA", "")
 PAPER = f"[{', '.join(DEFAULT_METHODS)}, auto]"
-BUDGETS = [f"{{name: auto_{percent}, ranker: {{kind: auto, budget: {percent / 100}}}}}" for percent in (1, 10, 20)]
+BUDGETS = [f"{{name: auto_{percent}, ranker: {{kind: auto, budget: {percent / 100}}}}}" for percent in (2, 10)]
 # Seeds 0 to 19 were used in development, and these were not.
 SEEDS = (101, 102, 103)
 

@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 YES = ("true", "yes", "y", "t", "ja", "wahr")
 NO = ("false", "no", "n", "f", "nein", "falsch")
 GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
-LARGEST = 1e100
 
 
 def cell(name: str) -> Column:
@@ -26,8 +25,7 @@ def look_up(mapping: Mapping[str, object], key: Column, kind: str = "string") ->
 
 def number(text: Column) -> Column:
     # Java would also read `3D`, `5f` and `NaN`.
-    value = F.when(text.substr(-1, 1).between(".", "9"), text.try_cast("double"))
-    return F.when(value.between(-LARGEST, LARGEST), value)
+    return F.when(F.ascii(text.substr(-1, 1)).isin(*b".0123456789"), text.try_cast("double"))
 
 
 def boolean(text: Column) -> Column:

@@ -17,7 +17,7 @@ def audit(lake: Lake, config: Config, run_id: str, outcome: str) -> None:
     config = config.model_copy(update={"source": checked(type(source), changed, "--outcome")})
 
     def job(run: Run) -> None:
-        good, _, records = screen(run, run.cached(read_source(run)))
+        good, _, records = screen(run, read_source(run))
         run.write(impact_ratios=impact_ratios(outcome_counts(good, config)), **records)
 
     with open_run(lake, run_id, config) as run:

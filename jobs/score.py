@@ -51,7 +51,7 @@ def score(
     config = trained.model_copy(update=given.model_dump(exclude_none=True) | {"source": source, "as_of": given.as_of})
 
     def job(run: Run) -> None:
-        good, _, records = screen(run, run.cached(read_source(run)), kinds)
+        good, _, records = screen(run, read_source(run), kinds)
         plan = Plan.of(lake.read("group_sizes", study.run_id), trained) if method.reranker else None
         scores = stage.score(good, lake.read("models", study.run_id), plan, method, kinds, trained)
         run.write(

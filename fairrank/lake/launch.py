@@ -33,6 +33,9 @@ def submit_arguments(options: Sequence[str], verbose: bool = False, small: bool 
     os.environ.setdefault("SPARK_HOME", str(spark_home()))
     # The optimising compiler costs a small run more than it saves.
     flags = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if small else []
+    # A batch job wants throughput, not short pauses. Java refuses two collectors, so the caller's choice stands alone.
+    if "GC" not in " ".join([*options, os.environ.get("SPARK_SUBMIT_OPTS", ""), _spark_defaults()]):
+        flags.append("-XX:+UseParallelGC")
     if not verbose:
         flags.append(f"-Dlog4j2.configurationFile={Path(str(files('fairrank.conf'))).as_uri()}/log4j2.properties")
     os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*flags, os.environ.get("SPARK_SUBMIT_OPTS", "")])
@@ -70,14 +73,18 @@ def delta_jars() -> list[Path]:
     return sorted(folder.glob("*.jar"))
 
 
+def _spark_defaults() -> str:
+    file = Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf", "spark-defaults.conf")
+    return file.read_text() if file.is_file() else ""
+
+
 def _fetch(scratch: Path, folder: Path) -> None:
     """Resolves the package once through Spark's own Ivy, which is too slow and loud to run at every start."""
     say(f"Fetching {delta_package()} from Maven, once")
     (scratch / "nothing.py").touch()
     command = [str(spark_home() / "bin" / "spark-submit"), "--master", "local", "--packages", delta_package()]
     command += ["--conf", f"spark.jars.ivy={scratch}"]
-    defaults = Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf", "spark-defaults.conf")
-    if not (defaults.is_file() and "spark.jars.ivySettings" in defaults.read_text()):
+    if "spark.jars.ivySettings" not in _spark_defaults():
         command += ["--conf", f"spark.jars.ivySettings={files('fairrank.conf') / 'ivysettings.xml'}"]
     environment = os.environ | {"SPARK_HOME": str(spark_home()), "PYSPARK_DRIVER_PYTHON": sys.executable}
     done = subprocess.run([*command, str(scratch / "nothing.py")], capture_output=True, text=True, env=environment)

@@ -14,6 +14,8 @@ from fairrank.config.sources import Source
 from fairrank.errors import InputError
 from fairrank.stages.columns import intersection
 
+LARGEST = 1e100
+"""Beyond this a number is unreadable, since its square would overflow."""
 MOST_OCCUPATIONS = 100_000
 MOST_VALUES = 1000
 MOST_COMBINATIONS = 1_000_000
@@ -94,12 +96,18 @@ def parse(raw: DataFrame, source: Source, found: Profile) -> DataFrame:
         columns[f"f{i}"] = READ_AS[found.kinds[name]](cell(name))
     for i, name in enumerate(source.sensitive):
         columns[f"g{i}"] = cells.look_up(found.groups[name], cell(name))
+    numbers = {f"f{i}": name for i, name in enumerate(source.features)} | {"score": source.score}
+    bounded = {
+        column: F.when(F.abs(column) <= LARGEST, F.col(column))
+        for column, name in numbers.items()
+        if found.kinds.get(str(name)) == "number"
+    }
     unreadable = {
         f"unreadable{i}": F.when(cell(name).isNotNull() & F.col(f"f{i}").isNull(), True)
         for i, name in enumerate(source.features)
     }
     fixed = ("candidate_id", "source_file", "row_number", "problem", "occupation")
-    rows = rows.withColumns(columns).withColumns(unreadable).select(*fixed, *columns, *unreadable)
+    rows = rows.withColumns(columns).withColumns(bounded).withColumns(unreadable).select(*fixed, *columns, *unreadable)
 
     # Of one id's rows in a pool the first is kept: one with a score, then by content, never by input order.
     content = [F.col(name).asc_nulls_last() for name in columns if name not in ("pool", "score")]

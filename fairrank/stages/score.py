@@ -15,7 +15,7 @@ from fairrank.errors import UsageError
 from fairrank.methods import ORIGINAL, Method
 from fairrank.stages import states
 from fairrank.stages.columns import APPLICATION, intersection
-from fairrank.stages.ranking import MODEL_FIELDS, Applicants, Model, Models, pooled_models, with_tie_breaks
+from fairrank.stages.ranking import MODEL_FIELDS, Applicants, Model, Models, with_tie_breaks
 from fairrank.stages.units import Plan, Units, check_pool_size, spread
 
 KEYS = [*APPLICATION, "source_file", "row_number"]
@@ -40,9 +40,11 @@ def score(
     check_pool_size(max((largest for _, _, largest in pools), default=0))
     sizes = {name: size for name, size, _ in pools}
     models = models.where((F.col("split") == 0) & F.col("method").isin(method.name, ORIGINAL)).select(*MODEL_FIELDS)
-    pooled = pooled_models(models)
+    # One query for the pooled rows and the occupations' names, without the states of all occupations.
+    brief = models.withColumn("state", F.when(F.col("occupation").isNull(), F.col("state"))).toArrow().to_pylist()
+    pooled = [row for row in brief if row["occupation"] is None]
     own = models.where(F.col("method") == method.name)
-    trained = {fold(row.occupation): row.occupation for row in own.select("occupation").dropna().distinct().collect()}
+    trained = {fold(row["occupation"]): row["occupation"] for row in brief if row["occupation"]}
     as_trained = {name: trained[fold(name)] for name in sizes if fold(name) in trained}
     fallback = _fallback(pooled, models, kinds)
 
