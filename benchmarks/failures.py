@@ -134,7 +134,8 @@ def disk(folder: Path) -> bool:
         (folder / "filler").unlink()
         finish(folder / "lake", "full")
         print(
-            f"RESULT exit {failed.returncode}, {failed.stderr.splitlines()[-1]!r}; the earlier run is whole {whole}; the retry finished"
+            f"RESULT exit {failed.returncode}, {failed.stderr.splitlines()[-1]!r}; "
+            f"the earlier run is whole {whole}; the retry finished"
         )
         return whole and failed.returncode == 1
     finally:

@@ -42,7 +42,7 @@ RUNS = {
     },
 }
 QUERIES = (
-    "SELECT run_id, method, occupations, gap_closed, ndcg_kept, widened FROM gap_closure WHERE method <> 'original' ORDER BY ALL",
+    "SELECT run_id, method, occupations, gap_closed, ndcg_kept, widened FROM gap_closure ORDER BY ALL",
     """SELECT run_id, method, metric, delta, low, high, verdict, improved, harmed FROM verdicts
        WHERE occupation IS NULL AND NOT regexp_matches(run_id, '\\d') ORDER BY run_id, metric, method""",
     """SELECT run_id, count(*) AS fits, count(*) FILTER (chosen = 'original') AS left_alone,

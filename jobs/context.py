@@ -43,7 +43,7 @@ class Run:
     @property
     def plan(self) -> Plan:
         if self._plan is None:
-            self._plan = Plan.of(*self.read("group_sizes"), self.config)
+            self._plan = Plan.of(self.read("group_sizes")[0], self.config)
         return self._plan
 
     def execute(

@@ -35,11 +35,8 @@ def erase(lake: Lake, ids: dict[str, int], dry_run: bool = False) -> str:
     with locks.removing(lake.location):
         traces = removal.trace(lake, ids)
         models = lake.read("models").where(F.col("run_id").isin(list(traces.trained)) & F.col("state").isNotNull())
-        methods = (
-            dict(models.groupBy("run_id").agg(F.sort_array(F.collect_set("method"))).collect())
-            if traces.trained
-            else {}
-        )  # type: ignore[arg-type]
+        by_run = models.groupBy("run_id").agg(F.sort_array(F.collect_set("method")))
+        methods = {row[0]: row[1] for row in by_run.collect()} if traces.trained else {}
         if not dry_run:
             removal.erase(lake, ids, traces)
     lines = [f"{'Would remove' if dry_run else 'Removed'} {len(traces.found):,} of {len(ids):,} people:"]

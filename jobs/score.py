@@ -28,7 +28,7 @@ ORIGIN = ("path", "table", "where", "sensitive_path", "sensitive_id", *FileOptio
 class Changes(Settings):
     source: dict[str, Any]
     as_of: date | None = None
-    max_bad_share: float | None = Field(None, ge=0, le=1)
+    max_bad_share: float | None = Field(default=None, ge=0, le=1)
 
 
 def score(
@@ -43,8 +43,8 @@ def score(
     method = trained.method(method_name)
     if method.reranker and not allow_sensitive:
         raise UsageError(
-            f"{method.name} re-ranks by {', '.join(trained.source.sensitive)} at decision time, which some laws forbid. "
-            "Choose a blind method, or pass --allow-sensitive if you may."
+            f"{method.name} re-ranks by {', '.join(trained.source.sensitive)} at decision time, which some laws "
+            "forbid. Choose a blind method, or pass --allow-sensitive if you may."
         )
     given = checked(Changes, changes, "--set")
     source = _unlabelled(trained, given.source, blind=method.reranker is None)

@@ -15,7 +15,7 @@ from .context import Run
 
 def validate(run: Run) -> None:
     source = run.config.source
-    good, kinds, records = screen(run, *run.read(READERS[source.kind].raw_table))
+    good, kinds, records = screen(run, run.read(READERS[source.kind].raw_table)[0])
     run.log.rows["validate"]["feature_kinds"] = kinds
     say("  features: " + ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
     run.write(

@@ -9,7 +9,7 @@ from fairrank.arrays.types import Settings
 
 
 class FileOptions(Settings):
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -19,13 +19,13 @@ Depths = Annotated[
 
 
 class Splits(Settings):
-    count: int = Field(5, ge=1, le=50)
-    test_share: float = Field(0.3, gt=0, lt=1)
+    count: int = Field(default=5, ge=1, le=50)
+    test_share: float = Field(default=0.3, gt=0, lt=1)
 
 
 class Sampling(Settings):
-    occupation_rows: int = Field(5000, ge=10, le=200_000)
-    ranker_rows: int = Field(10_000, ge=100, le=500_000)
+    occupation_rows: int = Field(default=5000, ge=10, le=200_000)
+    ranker_rows: int = Field(default=10_000, ge=100, le=500_000)
 
 
 class Config(Settings):
@@ -35,17 +35,17 @@ class Config(Settings):
     reference_group: str | None = None
     target: Literal["pool", "equal"] = "pool"
     as_of: date | None = None
-    catalog: str | None = Field(None, pattern=r"^\w+(\.\w+)?$")
+    catalog: str | None = Field(default=None, pattern=r"^\w+(\.\w+)?$")
     splits: Splits = Splits()
     sampling: Sampling = Sampling()
-    k: Depths = Field((10,), min_length=1, max_length=10)
-    seed: int = Field(0, ge=0, lt=2**31)
+    k: Depths = Field(default=(10,), min_length=1, max_length=10)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     threshold: float | None = None
     clip: bool = True
-    max_bad_share: float = Field(0.1, ge=0, le=1)
+    max_bad_share: float = Field(default=0.1, ge=0, le=1)
     ranker: RankNet = RankNet()
-    budget: float = Field(0.05, ge=0, le=1)
-    methods: tuple[Method, ...] = Field(DEFAULT_METHODS, validate_default=True)  # type: ignore[assignment]
+    budget: float = Field(default=0.05, ge=0, le=1)
+    methods: tuple[Method, ...] = Field(default=DEFAULT_METHODS, validate_default=True)
 
     @field_validator("source", mode="before")
     @classmethod

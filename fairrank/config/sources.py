@@ -20,9 +20,9 @@ class Source(FileOptions):
     pool: str | None = None
     score: str | None = "score"
     score_order: Names = ()
-    features: Names = Field((), max_length=500)
+    features: Names = Field(default=(), max_length=500)
     kinds: dict[str, Kind] = {}
-    sensitive: Names = Field(("gender",), max_length=6)
+    sensitive: Names = Field(default=("gender",), max_length=6)
     values: dict[str, dict[str, str | None]] = {}
 
     @model_validator(mode="after")
@@ -111,10 +111,10 @@ DemoFeature = Literal["test_score", "experience", "education", "writing_style"]
 class DemoSource(Source):
     kind: Literal["demo"] = "demo"
     path: None = None
-    applicants: int = Field(60_000, ge=1, le=1_000_000_000)
-    occupations: int = Field(12, ge=1, le=100_000)
-    pool_size: int = Field(250, ge=1)
-    zipf: float = Field(0.0, ge=0, le=3)
+    applicants: int = Field(default=60_000, ge=1, le=1_000_000_000)
+    occupations: int = Field(default=12, ge=1, le=100_000)
+    pool_size: int = Field(default=250, ge=1)
+    zipf: float = Field(default=0.0, ge=0, le=3)
     bias: float = 1.0
     proxy: float = 1.5
     seed: int = 0

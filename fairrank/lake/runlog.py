@@ -116,7 +116,7 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
         for name in sorted({*old, *new}):
             yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
     elif key == "methods" and [m["name"] for m in old] == [m["name"] for m in new]:
-        yield from _differences(*({m["name"]: m for m in side} for side in (old, new)), key)
+        yield from _differences({m["name"]: m for m in old}, {m["name"]: m for m in new}, key)
     elif old != new:
         if key == "methods":
             old, new = ([m["name"] for m in side] for side in (old, new))

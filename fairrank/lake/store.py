@@ -100,8 +100,8 @@ class _Log:
     """A table's commit files. Reading one takes milliseconds, where `DESCRIBE HISTORY` takes a Spark job."""
 
     def __init__(self, spark: SparkSession, folder: str) -> None:
-        self._jvm: Any = spark._jvm
-        self._path = self._jvm.org.apache.hadoop.fs.Path
+        jvm: Any = spark._jvm
+        self._jvm, self._path = jvm, jvm.org.apache.hadoop.fs.Path
         self._folder = self._path(folder)
         self._files = self._folder.getFileSystem(spark._jsc.hadoopConfiguration())
 

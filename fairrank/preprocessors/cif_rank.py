@@ -13,7 +13,7 @@ from fairrank.preprocessors.base import TOO_FEW_GROUPS, Preprocessor
 
 class CifRank(Preprocessor):
     kind: str = "cif_rank"
-    significance: float = Field(0.1, gt=0, le=1)
+    significance: float = Field(default=0.1, gt=0, le=1)
     mediators: tuple[str, ...] | None = None
 
     def fit(self, sets: Sequence[TrainingSet]) -> list[Fit]:

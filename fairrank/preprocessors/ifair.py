@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
+from fairrank.arrays.segments import affine
 from fairrank.arrays.types import Array, State, TrainingSet
 from fairrank.preprocessors.prototypes import PrototypeModel
 
@@ -14,12 +15,12 @@ MOST_ROWS = 32_768
 
 class IFair(PrototypeModel):
     kind: str = "ifair"
-    a_z: float = Field(5.0, ge=0)
-    steps: int = Field(200, ge=1)
-    rate: float = Field(0.1, gt=0)
+    a_z: float = Field(default=5.0, ge=0)
+    steps: int = Field(default=200, ge=1)
+    rate: float = Field(default=0.1, gt=0)
 
     def _distances(self, state: State, squares: Array) -> Array:
-        return sum(weight * square for weight, square in zip(state["weights"], squares, strict=True))
+        return affine(state["weights"][None], np.zeros(1), squares)[0]
 
     def _fit_batch(self, sets: Sequence[TrainingSet]) -> list[State]:
         import torch

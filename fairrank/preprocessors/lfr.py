@@ -12,10 +12,10 @@ from fairrank.preprocessors.prototypes import PrototypeModel
 
 class Lfr(PrototypeModel):
     kind: str = "lfr"
-    a_y: float = Field(1.0, ge=0)
-    a_z: float = Field(1.0, ge=0)
-    steps: int = Field(100, ge=1)
-    rate: float = Field(0.3, gt=0)
+    a_y: float = Field(default=1.0, ge=0)
+    a_z: float = Field(default=1.0, ge=0)
+    steps: int = Field(default=100, ge=1)
+    rate: float = Field(default=0.3, gt=0)
 
     def _distances(self, state: State, squares: Array) -> Array:
         return np.sqrt(sum(squares))

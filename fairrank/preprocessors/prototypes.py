@@ -15,8 +15,8 @@ COLLAPSED_BELOW = 0.01
 
 
 class PrototypeModel(Preprocessor):
-    prototypes: int = Field(10, ge=1, le=200)
-    a_x: float = Field(0.1, ge=0)
+    prototypes: int = Field(default=10, ge=1, le=200)
+    a_x: float = Field(default=0.1, ge=0)
 
     @abstractmethod
     def _distances(self, state: State, squares: Array) -> Array:

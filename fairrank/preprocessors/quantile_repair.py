@@ -14,7 +14,7 @@ LEVELS = np.linspace(0, 1, 201)
 
 class QuantileRepair(Preprocessor):
     kind: str = "quantile_repair"
-    strength: float = Field(1.0, ge=0)
+    strength: float = Field(default=1.0, ge=0)
     """1 matches the quantiles. A blind ranker passes on only part of that, so more than 1 is allowed."""
 
     def fit(self, sets: Sequence[TrainingSet]) -> list[Fit]:

@@ -40,8 +40,8 @@ class Choice:
 class Auto(Ranker):
     kind: str = "auto"
     per_occupation: Literal[True] = True
-    budget: float = Field(USUAL_BUDGET, ge=0, le=1)
-    significance: float = Field(0.01, gt=0, lt=1)
+    budget: float = Field(default=USUAL_BUDGET, ge=0, le=1)
+    significance: float = Field(default=0.01, gt=0, lt=1)
     candidates: tuple[Candidate, ...] = ("offset", "exposure", "quantile_repair")
 
     def fit(self, rows: TrainingSet) -> Fit:

@@ -24,8 +24,8 @@ class ExposureRankNet(RankNet):
 
     kind: str = "exposure"
     per_occupation: Literal[True] = True
-    strength: float = Field(0.1, ge=0)
-    top: float = Field(0.05, gt=0, le=0.5)
+    strength: float = Field(default=0.1, ge=0)
+    top: float = Field(default=0.05, gt=0, le=0.5)
     """The share of the list that counts as exposed."""
 
     def fit(self, rows: TrainingSet) -> Fit:

@@ -22,12 +22,12 @@ BLOCK = 4096
 class RankNet(Ranker):
     kind: str = "ranknet"
     hidden: tuple[PositiveInt, ...] = (10, 10)
-    pairs: int = Field(40_000, ge=1)
-    weight_decay: float = Field(0.25, ge=0)
+    pairs: int = Field(default=40_000, ge=1)
+    weight_decay: float = Field(default=0.25, ge=0)
     """Divided by the number of rows, as a prior is."""
-    tolerance: float = Field(3e-4, gt=0)
+    tolerance: float = Field(default=3e-4, gt=0)
     """Converged: the loss fell by less than this in the last ten steps."""
-    max_steps: int = Field(1000, ge=1)
+    max_steps: int = Field(default=1000, ge=1)
 
     def fit(self, rows: TrainingSet) -> Fit:
         import torch

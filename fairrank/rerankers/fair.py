@@ -17,8 +17,8 @@ ROUNDING = 1 + 1e-9
 
 class Fair(Reranker):
     kind: str = "fair"
-    p: float = Field(0.5, gt=0, lt=1)
-    alpha: float = Field(0.1, gt=0, lt=1)
+    p: float = Field(default=0.5, gt=0, lt=1)
+    alpha: float = Field(default=0.1, gt=0, lt=1)
 
     def rerank(self, score: Array, group: Array, protected: Array, k: int) -> Reranked:
         return merge(score, protected == 1, adjusted_table(k, self.p, self.alpha))

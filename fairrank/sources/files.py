@@ -31,8 +31,8 @@ class File(NamedTuple):
 
 class FileSystem:
     def __init__(self, spark: SparkSession, location: str) -> None:
-        self._jvm: Any = spark._jvm
-        self._path = self._jvm.org.apache.hadoop.fs.Path
+        jvm: Any = spark._jvm
+        self._path = jvm.org.apache.hadoop.fs.Path
         self._scheme = "file:" if local_path(location) else ""
         self.location = location
         self.uri = self._scheme + location

@@ -26,7 +26,8 @@ def load_vectors(path: str, words: Collection[str]) -> dict[str, Array]:
             start = stream.tell()
             is_text = _is_text_record(stream.readline(LONGEST_WORD + 40 * width), width)
             stream.seek(start)
-            vectors, read = {}, 0
+            vectors: dict[str, Array] = {}
+            read = 0
             for word, data in _text_records(stream, width) if is_text else _binary_records(stream, width):
                 read += 1
                 if word in wanted:

@@ -54,7 +54,7 @@ def evaluate(
     kinds: Mapping[str, str],
     config: Config,
 ) -> DataFrame:
-    """Rows of the table `metrics`, and rows of `selections`: applicants and selected by method, occupation and group."""
+    """Rows of `metrics`, and of `selections`: applicants and selected by method, occupation and group."""
     units = Units(plan.studied, rows=250_000 // config.splits.count)
     key = seeded(config, "key", "pool", "candidate_id").alias("key")
     method = look_up({method.name: i for i, method in enumerate(config.methods)}, F.col("method"), "tinyint")
@@ -170,7 +170,7 @@ class _Work:
                         features=scaled[inside],
                         groupings=tuple(group._replace(codes=group.codes[at]) for group in groups),
                         protected=Grouping(protection.attribute, flags[inside], who) if protected else None,
-                        original=list(present).index(original) if original in present else None,
+                        original=present.tolist().index(original) if original in present else None,
                         ks=config.k,
                         equal_target=config.target == "equal",
                     )

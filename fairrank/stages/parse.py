@@ -84,7 +84,7 @@ def parse(raw: DataFrame, source: Source, found: Profile) -> DataFrame:
             "occupation", F.coalesce("commonest", "occupation")
         )
 
-    columns = {"pool": cell(source.pool) if source.pool not in (None, source.occupation) else F.col("occupation")}  # type: ignore[arg-type]
+    columns = {"pool": cell(source.pool) if source.pool not in (None, source.occupation) else F.col("occupation")}
     if source.score:
         order = source.score_order
         columns["score"] = (

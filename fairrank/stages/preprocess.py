@@ -176,7 +176,7 @@ class _Work:
                     (rows.feature_names[j], effect)
                     for j, effect in zip(state["mediators"], state["indirect"][g], strict=True)
                 ]
-                for mediator, indirect in mediated or [(None, 0.0)]:  # type: ignore[list-item]
+                for mediator, indirect in mediated or [(None, 0.0)]:
                     yield {
                         "table": "causal_effects",
                         "group_name": str(group),
@@ -221,7 +221,7 @@ def _example_columns(
         "table": "training_examples",
         "part": part,
         **{name: occupation.people[name].to_numpy()[chosen] for name in ("candidate_id", "pool", "group_name")},
-        "protected": np.where(flags == UNKNOWN, None, flags == 1),  # type: ignore[call-overload]
+        "protected": np.where(flags == UNKNOWN, None, flags == 1),
         "features_before": np.fromiter(features[0], object),
         "features_after": np.fromiter(features[1], object),
         "score_before": scores[0],

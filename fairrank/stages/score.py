@@ -49,7 +49,8 @@ def score(
     fallback = _fallback(pooled, models, kinds)
 
     def score_unit(table: pa.Table, own_models: pa.Table) -> pa.Table:
-        stored, pieces = Models([*own_models.to_pylist(), *pooled]), []
+        stored = Models([*own_models.to_pylist(), *pooled])
+        pieces: list[tuple[Any, ...]] = []
         applicants = Applicants(table, kinds, config)
         for occupation, people in applicants.occupations.items():
             model, why_not = stored.of(method.name, occupation), _why_not(stored, method.name, occupation)

@@ -151,7 +151,8 @@ def _protected(sizes: pd.DataFrame, cells: pd.DataFrame, config: Config) -> pd.S
         wanted = {name: group_of(name, gender, renames) for name in names}
         if absent := [name for name, group in wanted.items() if group not in present]:
             raise UsageError(
-                f"protected.{attribute}: nobody is in the group {absent[0]!r}; the groups are {', '.join(sorted(present)[:30])}"
+                f"protected.{attribute}: nobody is in the group {absent[0]!r}; "
+                f"the groups are {', '.join(sorted(present)[:30])}"
             )
         chosen &= column.isin(wanted.values())
     return known & sizes.group_name.isin(cells[f"g{config.attributes.index(config.protected_attribute)}"][chosen])

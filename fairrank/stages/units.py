@@ -33,7 +33,8 @@ class Plan:
             (F.col("attribute") == config.protected_attribute) & ((F.col("split") == 0) | F.col("protected"))
         )
         sizes: dict[str, int] = {}
-        skipped, whole, protected = {}, set(), dict[tuple[int, str], frozenset[str]]()
+        skipped: dict[str, str] = {}
+        whole, protected = set(), dict[tuple[int, str], frozenset[str]]()
         for row in rows.toArrow().to_pylist():
             key = row["split"], row["occupation"]
             if row["protected"]:
