@@ -2,6 +2,8 @@
 always:
   spark.sql.catalog.spark_catalog: org.apache.spark.sql.delta.catalog.DeltaCatalog
   spark.sql.session.timeZone: UTC
+  # A folder called pool=007 must not become pool 7.
+  spark.sql.sources.partitionColumnTypeInference.enabled: "false"
   # Adaptive execution folds a small stage of heavy fits into one task; the stages size their own shuffles.
   spark.sql.adaptive.enabled: "false"
   spark.sql.artifact.isolation.enabled: "false"

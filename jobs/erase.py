@@ -1,12 +1,14 @@
 """Removes people from every table that holds them."""
 
+import json
 from pathlib import Path
 
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from fairrank.errors import InputError
 from fairrank.lake import locks, removal
 from fairrank.lake.store import Lake
+from fairrank.sources.tabular.cells import trimmed
 
 LARGEST_FILE = 50_000_000
 
@@ -23,7 +25,10 @@ def read_ids(file: Path) -> dict[str, int]:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8, with one id a line")
-    ids = {line.strip(): number for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    # As typed, which is how a table's ids are kept, and as the file readers would have tidied them.
+    typed = [line.strip() for line in text.split("\n")]
+    forms = zip(typed, trimmed(pa.array(typed, pa.string())).to_pylist(), strict=True)
+    ids = {form: number for number, pair in enumerate(forms, 1) for form in pair if pair[1]}
     if not ids:
         raise InputError(f"{file}: no ids; give one a line")
     return ids
@@ -34,24 +39,29 @@ def erase(lake: Lake, ids: dict[str, int], dry_run: bool = False) -> str:
     lake.require_runs()
     with locks.removing(lake.location):
         traces = removal.trace(lake, ids)
-        models = lake.read("models").where(F.col("run_id").isin(list(traces.trained)) & F.col("state").isNotNull())
-        by_run = models.groupBy("run_id").agg(F.sort_array(F.collect_set("method")))
-        methods = {row[0]: row[1] for row in by_run.collect()} if traces.trained else {}
+        jobs = lake.read("runs").select("run_id", "job", "dataset", "config").collect()
         if not dry_run:
             removal.erase(lake, ids, traces)
-    lines = [f"{'Would remove' if dry_run else 'Removed'} {len(traces.found):,} of {len(ids):,} people:"]
+
+    listed, found = set(ids.values()), {ids[person] for person in traces.found}
+    datasets = ", ".join(sorted({job.dataset for job in jobs if job.run_id in traces.runs})) or "no data set"
+    lines = [f"{'Would remove' if dry_run else 'Removed'} {len(found):,} of {len(listed):,} people, from {datasets}:"]
     lines += [f"  {table}: {rows:,} rows" for table, rows in traces.rows.items()]
-    if missing := sorted(line for person, line in ids.items() if person not in traces.found):
-        lines.append(f"Not found: the ids on line {', '.join(map(str, missing))}")
+    if listed - found:
+        lines.append(f"Not found: the ids on line {', '.join(map(str, sorted(listed - found)))}")
+    lines.append(f"All listed ids {'would be' if dry_run else 'are'} barred from later jobs.")
+    fitted = {job.run_id: json.loads(job.config)["methods"] for job in jobs if job.job == "preprocess"}
+    trained = sorted(set(fitted) & set(traces.trained))
     lines.append(
         "Models trained on them, which stay until their run is pruned:"
-        if methods
-        else "No stored model was trained on them."
+        if trained
+        else "No remaining row shows a model trained on them."
     )
-    lines += [
-        f"  run {run_id}, split {', '.join(map(str, traces.trained[run_id]))}: {', '.join(names)}"
-        for run_id, names in sorted(methods.items())
-    ]
+    for run_id in trained:
+        methods = ", ".join(method["name"] for method in fitted[run_id] if method["ranker"]["kind"] != "random")
+        lines.append(f"  run {run_id}, split {', '.join(map(str, traces.trained[run_id]))}: {methods}")
+    if pruned := sorted(job.run_id for job in jobs if job.job == "prune" and job.run_id in fitted):
+        lines.append(f"Cannot tell for these runs, whose people were pruned and whose models stay: {', '.join(pruned)}")
     return "\n".join(lines)
 
 

@@ -14,5 +14,5 @@ def ingest(run: Run) -> None:
 
 def read_source(run: Run) -> DataFrame:
     source = run.config.source
-    raw = READERS[source.kind].read(run.lake.spark, source)
+    raw = READERS[source.kind].read(run.lake.spark, source, run.log.rows[run.job]["inputs"])
     return without_erased(run.lake, raw)

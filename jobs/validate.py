@@ -65,6 +65,7 @@ def screen(
         for note in result.failed
         if note["action"] == "note"
     ]
-    for line in (*reasons, *notes):
+    groups = [f"  {name}: {len(set(found.values()) - {None})} known groups" for name, found in profile.groups.items()]
+    for line in (*reasons, *notes, *groups):
         say(line)
     return result.good, {name: profile.kinds[name] for name in source.features}, records

@@ -42,6 +42,7 @@ def load(tmp_path):
         ("protected.rase=[x]", "did you mean 'race'"),
         ("splits.test_share=1", "less than 1"),
         ("catalog=a`b", "pattern"),
+        ("ranker.kind=exposure", "holds the settings of ranknet"),
         ("seed", "expected key.path=value"),
     ],
 )
@@ -99,6 +100,11 @@ def test_the_papers_protocol_is_the_default_for_its_data():
         "I don’t wish to answer",
         "I do not want to answer",
         "Prefer not to say",
+        "I would prefer not to say",
+        "NA",
+        "\\N",
+        "Decline to Self Identify (United States of America)",
+        "I do not wish to provide this information",
         "N/A",
         "-",
     ],
@@ -130,7 +136,7 @@ def test_other_run_ids_are_refused(name):
         check_name("run id", name)
 
 
-@pytest.mark.parametrize("path", ["/a%20b", "/a*", "/a[1]", "/a`b"])
+@pytest.mark.parametrize("path", ["/a%20b", "/a*", "/a[1]", "/a`b", "/a:b"])
 def test_a_lake_path_that_readers_would_disagree_on_is_refused(path):
     with pytest.raises(UsageError, match="cannot hold"):
         lake_location(path)

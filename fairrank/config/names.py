@@ -13,11 +13,12 @@ GENDERS = {
     **dict.fromkeys(("m", "male", "man", "men", "männlich"), "male"),
 }
 REFUSAL = re.compile(
-    r"|unknown|unspecified|undisclosed|missing|null|nan|n a|no (answer|response)|refused|withheld|keine angabe"
-    r"|not (specified|disclosed|provided|stated|given|reported|known|available|applicable|answered|declared)"
-    r"|(i )?(declined?|opt(ed)? out"
-    r"|(declined?s?|prefer(red)? not|prefer to not|(would |d )?rather not|cho+se not|did not"
-    r"|(do not|don ?t) (wish|want))( to)? (self )?(say|answer|identify|disclose|state|respond|specify)( this)?)"
+    r"|unknown|unspecified|undisclosed|undeclared|missing|null|nan|n ?a|no (answer|response)|withheld|keine angabe"
+    r"|not (specified|disclosed|provided|stated|given|reported|indicated|known|available|applicable|answered|declared)"
+    r"|(i )?(would |d )?(declined?|refused?|opt(ed)? out"
+    r"|(declined?s?|refused?|prefer(red)? not|prefer to not|rather not|cho+se not|did not|(do not|don ?t) (wish|want))"
+    r"( to)? (self )?(say|answer|identify|disclose|state|respond|specify|provide|report|share)"
+    r"( this| that)?( information| question)?( at this time)?)"
 )
 
 
@@ -38,7 +39,9 @@ def group_of(value: str, gender: bool, mapping: Mapping[str, str | None]) -> str
     groups = set()
     for answer in map(_plain, value.split(ALTERNATIVES)):
         answer = _plain(renames.get(answer, answer) or "")
-        if not REFUSAL.fullmatch(re.sub(r"[\W_]+", " ", answer).strip()):
+        # Workday adds the country in brackets, and database dumps write a null as \N.
+        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=\w) \(.*\)$|^\\n$", "", answer)).strip()
+        if not REFUSAL.fullmatch(words) and not (gender and words == "none"):
             groups.add(GENDERS.get(answer, answer) if gender else answer)
     return groups.pop() if len(groups) == 1 else None
 

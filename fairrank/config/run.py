@@ -72,6 +72,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.ranker.kind != "ranknet":
+            raise ValueError("ranker holds the settings of ranknet; give a method another ranker under methods")
         if not self.source.sensitive:
             raise ValueError("source.sensitive names no column")
         if len({method.name for method in self.methods}) < len(self.methods) or len(set(self.k)) < len(self.k):

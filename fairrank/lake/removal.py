@@ -20,6 +20,7 @@ class Traces:
 
     rows: dict[str, int]
     found: set[str]
+    runs: set[str]
     trained: dict[str, list[int]]
     """The runs whose models learnt from them, with the splits."""
 
@@ -64,6 +65,7 @@ def trace(lake: Lake, ids: Collection[str]) -> Traces:
     return Traces(
         {name: sum(hit["count"] for hit in found) for name, found in hits.items()},
         {hit["candidate_id"] for found in hits.values() for hit in found},
+        {hit["run_id"] for found in hits.values() for hit in found},
         {run_id: sorted(splits) for run_id, splits in sorted(trained.items())},
     )
 
@@ -83,6 +85,7 @@ def erase(lake: Lake, ids: Collection[str], traces: Traces) -> None:
         delta.vacuum(0)
 
     at_once(clear, traces.rows)
+    _clear_uncommitted(lake)
 
 
 def readmit(lake: Lake, ids: Collection[str]) -> int:
@@ -102,6 +105,13 @@ def drop_runs(lake: Lake, runs_by_table: dict[str, list[str]]) -> None:
         delta.vacuum(0)
 
     at_once(clear, [table for table, run_ids in runs_by_table.items() if run_ids and lake.exists(table)])
+    _clear_uncommitted(lake)
+
+
+def _clear_uncommitted(lake: Lake) -> None:
+    for name, table in tables().items():
+        if table.holds_people:
+            lake.clear_uncommitted(name)
 
 
 def _frame(lake: Lake, ids: Collection[str]) -> DataFrame:

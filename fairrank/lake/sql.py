@@ -1,7 +1,7 @@
 """SQL over a lake through DuckDB, with no JVM."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -42,7 +42,8 @@ class Queries:
             if not statements:
                 raise UsageError("The query is empty")
             results = [self._execute(statement.query, parameters) for statement in statements]
-            return pa.table({}).to_reader() if results[-1] is None else results[-1].to_arrow_reader(10_000)
+            result = pa.table({}).to_reader() if results[-1] is None else results[-1].to_arrow_reader(10_000)
+            return pa.RecordBatchReader.from_batches(result.schema, _batches(result))
         except duckdb.Error as error:
             raise UsageError(str(error)) from None
 
@@ -95,3 +96,11 @@ class Queries:
             return None
         except (OSError, DeltaError) as error:
             raise UnreadableTable(f"Cannot read the table {name}: {error}") from None
+
+
+def _batches(result: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """A query can still fail after its first rows."""
+    try:
+        yield from result
+    except OSError as error:
+        raise UsageError(str(error)) from None

@@ -11,9 +11,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from fairrank.errors import UsageError
+from fairrank.errors import FairrankError, UsageError
 from fairrank.lake.locks import lock
 from fairrank.lake.tables import FORMAT_KEY, check_format, check_name, format_version, lake_location, tables
+from fairrank.locations import local_path
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,7 +42,20 @@ class Lake:
         return f"{'file:' if self.location.startswith('/') else ''}{self.location}/{table}"
 
     def exists(self, table: str) -> bool:
+        if (root := local_path(self.location)) is not None:
+            # Hadoop takes a folder that it may not enter for none, and `erase` would then pass it over.
+            try:
+                next((root / table / "_delta_log").iterdir(), None)
+            except FileNotFoundError:
+                return False
+            except OSError as error:
+                raise FairrankError(f"Cannot read the table {root / table}: {error.strerror}") from None
         return self._log(table).version() >= 0
+
+    def clear_uncommitted(self, table: str) -> None:
+        """Deletes what a killed first write left behind. Vacuum cannot, since there is no table yet."""
+        if not self.exists(table):
+            self._log(table).delete_partitions()
 
     def require_runs(self) -> None:
         if not self.exists("runs"):
@@ -108,6 +122,10 @@ class _Log:
     def version(self) -> int:
         commits = self._files.globStatus(self._path(self._folder, "[0-9]" * 20 + ".json"))
         return int(commits[len(commits) - 1].getPath().getName()[:20]) if commits else -1
+
+    def delete_partitions(self) -> None:
+        for partition in self._files.globStatus(self._path(self._folder.getParent(), "run_id=*")) or ():
+            self._files.delete(partition.getPath(), True)
 
     def commit(self, token: str, after: int) -> Commit:
         latest = self.version()

@@ -115,6 +115,8 @@ def lake_location(lake: str) -> str:
     # Spark reads these as a pattern and deltalake as an escape, so each would open some other folder.
     if re.search(r"%[0-9A-Fa-f]{2}|[*?\[\]{}\\`#]", location):
         raise UsageError(f"{location}: a lake's path cannot hold * ? [ ] {{ }} \\ ` # or a percent escape such as %20")
+    if location.startswith("/") and ":" in location:
+        raise UsageError(f"{location}: a lake's path cannot hold a colon, which Hadoop reads as a scheme")
     return location
 
 

@@ -11,9 +11,13 @@ def share(pool: RankedPool) -> Iterator[Reading]:
     for grouping in pool.groupings:
         names = (*grouping.names, UNKNOWN_NAME)
         for k in pool.ks:
+            if pool.size <= k:
+                # Without group names: in a pool of one, they would give that person's group away.
+                yield Reading(pool.undefined(), k, grouping.attribute)
+                continue
             shares = pool.selected(grouping, k) / k
             for g in np.flatnonzero(pool.sizes(grouping)):
-                yield Reading(shares[:, g] if pool.size > k else pool.undefined(), k, grouping.attribute, names[g])
+                yield Reading(shares[:, g], k, grouping.attribute, names[g])
 
 
 def protected_share(pool: RankedPool) -> Iterator[Reading]:

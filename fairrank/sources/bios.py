@@ -141,7 +141,7 @@ def inputs(spark: SparkSession, source: BiosSource) -> dict[str, str]:
     return fingerprints([file for location in locations for file in FileSystem(spark, location).files()])
 
 
-def read(spark: SparkSession, source: BiosSource) -> DataFrame:
+def read(spark: SparkSession, source: BiosSource, recorded: Mapping[str, str]) -> DataFrame:
     files = FileSystem(spark, source.path).files()
     for file in files:
         if file.size > LARGEST_FILE:

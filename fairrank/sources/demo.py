@@ -1,6 +1,6 @@
 """Generated applicants with a known bias against each occupation's minority gender."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +39,7 @@ SCHEMA = (
 )
 
 
-def read(spark: SparkSession, source: DemoSource) -> DataFrame:
+def read(spark: SparkSession, source: DemoSource, recorded: Mapping[str, str]) -> DataFrame:
     names = [*source.text_columns, *source.value_columns]
     rows = applicants(spark, source).withColumns({f"c{i}": F.col(name).cast("string") for i, name in enumerate(names)})
     rows = rows.withColumns({"source_file": F.lit("demo"), "problem": F.lit(None).cast("string")})

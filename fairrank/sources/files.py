@@ -3,6 +3,8 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,30 +32,59 @@ class File(NamedTuple):
 
 
 class FileSystem:
+    """Local paths are left to Python, because Hadoop takes a colon in a name for a scheme."""
+
     def __init__(self, spark: SparkSession, location: str) -> None:
         jvm: Any = spark._jvm
-        self._path = jvm.org.apache.hadoop.fs.Path
-        self._scheme = "file:" if local_path(location) else ""
-        self.location = location
-        self.uri = self._scheme + location
-        self._files = self._path(self.uri).getFileSystem(spark._jsc.hadoopConfiguration())
+        self._path, self._local = jvm.org.apache.hadoop.fs.Path, local_path(location)
+        self.location, self.uri = location, f"file:{location}" if self._local else location
+        self._files: Any = self._local or self._path(location).getFileSystem(spark._jsc.hadoopConfiguration())
 
     def is_delta(self) -> bool:
+        if self._local:
+            return (self._local / "_delta_log").is_dir()
         return self._files.exists(self._path(f"{self.uri}/_delta_log"))
 
     def is_parquet(self, file: File) -> bool:
-        stream = self._files.open(self._path(self._scheme + file.name))
-        try:
+        if self._local:
+            with Path(file.name).open("rb") as stream:
+                return stream.read(4) == b"PAR1"
+        with closing(self._files.open(self._path(file.name))) as stream:
             return bytes(stream.readNBytes(4)) == b"PAR1"
-        finally:
-            stream.close()
 
     def files(self) -> list[File]:
         """The file, the files below the folder, or those that the pattern matches."""
+        try:
+            found = list(
+                islice(self._local_files(self._local) if self._local else self._remote_files(), MOST_FILES + 1)
+            )
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from None
+        if len(found) > MOST_FILES:
+            raise InputError(f"{self.location}: more than {MOST_FILES:,} files; merge them or use a Delta table")
+        if not found:
+            raise InputError(f"{self.location}: no such file, or an empty folder")
+        return sorted(found)
+
+    def _local_files(self, path: Path) -> Iterator[File]:
+        named = path.exists()
+        for match in [path] if named else Path(path.anchor).glob(str(path.relative_to(path.anchor))):
+            if not named and LITTER.match(match.name):
+                continue
+            if match.is_dir():
+                yield from (
+                    file
+                    for child in match.iterdir()
+                    if not LITTER.match(child.name)
+                    for file in self._local_files(child)
+                )
+            else:
+                yield File(str(match), match.stat().st_size, 0)
+
+    def _remote_files(self) -> Iterator[File]:
         path = self._path(self.uri)
         named = self._files.exists(path)
         waiting = [self._files.getFileStatus(path)] if named else list(self._files.globStatus(path) or ())
-        found = []
         while waiting:
             status = waiting.pop()
             if LITTER.match(status.getPath().getName()) and not named:
@@ -62,13 +93,7 @@ class FileSystem:
             if status.isDirectory():
                 waiting += self._files.listStatus(status.getPath())
             else:
-                name = status.getPath().toString().removeprefix("file:")
-                found.append(File(name, status.getLen(), status.getModificationTime()))
-            if len(found) + len(waiting) > MOST_FILES:
-                raise InputError(f"{self.location}: more than {MOST_FILES:,} files; merge them or use a Delta table")
-        if not found:
-            raise InputError(f"{self.location}: no such file, or an empty folder")
-        return sorted(found)
+                yield File(status.getPath().toString(), status.getLen(), status.getModificationTime())
 
 
 def fingerprints(files: Sequence[File]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The reader for each kind of source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
@@ -12,7 +12,8 @@ class Reader(NamedTuple):
     raw_table: str
     inputs: Callable[[SparkSession, Any], dict[str, str]]
     """Each file or table that `read` would open, with its digest or version."""
-    read: Callable[[SparkSession, Any], DataFrame]
+    read: Callable[[SparkSession, Any, Mapping[str, str]], DataFrame]
+    """Also given what `inputs` returned."""
     derive: Callable[[DataFrame, Any], DataFrame] = lambda raw, source: raw
     """Turns raw cells into the columns that the source's settings name."""
 

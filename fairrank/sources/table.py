@@ -1,12 +1,13 @@
 """An employer's own export: text files, workbooks, Parquet, a Delta table or a catalog table."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 import pyarrow as pa
 from delta.tables import DeltaTable
 from pyspark.errors import AnalysisException
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, BinaryType, MapType, StringType, StructType
 
@@ -14,6 +15,7 @@ from fairrank.cells import cell
 from fairrank.config.names import ALTERNATIVES
 from fairrank.config.sources import TableSource
 from fairrank.errors import InputError, UsageError
+from fairrank.locations import local_path
 from fairrank.sources.files import FileSystem, escaped, fingerprints, parse_files, with_cells
 from fairrank.sources.identity import with_digest_ids
 from fairrank.sources.tabular import canonical, check_size, header_key, read_file
@@ -31,25 +33,44 @@ def inputs(spark: SparkSession, source: TableSource) -> dict[str, str]:
     return found
 
 
-def read(spark: SparkSession, source: TableSource) -> DataFrame:
+def read(spark: SparkSession, source: TableSource, recorded: Mapping[str, str]) -> DataFrame:
+    """Delta tables are read at the versions that `inputs` recorded, whatever was committed since."""
     text = [name for name in source.text_columns if not (source.sensitive_path and name in source.sensitive)]
     if source.table:
-        rows = _typed(_catalog_table(spark, source), source.table, source, text, source.value_columns)
+        rows = _typed(
+            _catalog_table(_reader(spark, recorded, source.table), source),
+            source.table,
+            source,
+            text,
+            source.value_columns,
+        )
     else:
-        rows = _located(spark, str(source.path), source, text, source.value_columns)
+        rows = _located(spark, recorded, str(source.path), source, text, source.value_columns)
     if source.id is None:
         content = [source.occupation, source.pool, *source.features, source.score]
         return with_digest_ids(rows, [name for name in content if name], source.sensitive)
     rows = rows.withColumn("candidate_id", cell(source.id))
-    return _with_attributes(spark, rows, source) if source.sensitive_path else rows
+    return _with_attributes(spark, recorded, rows, source) if source.sensitive_path else rows
 
 
-def _with_attributes(spark: SparkSession, rows: DataFrame, source: TableSource) -> DataFrame:
+def _reader(spark: SparkSession, recorded: Mapping[str, str], name: str) -> DataFrameReader:
+    version = re.match(r"Delta version (\d+)", recorded.get(name, ""))
+    return spark.read.option("versionAsOf", version[1]) if version else spark.read
+
+
+def _with_attributes(
+    spark: SparkSession, recorded: Mapping[str, str], rows: DataFrame, source: TableSource
+) -> DataFrame:
     """Someone who is absent from the second file is of unknown group."""
     key = source.sensitive_id or str(source.id)
     # The sheet is the main file's.
     second = _located(
-        spark, str(source.sensitive_path), source.model_copy(update={"sheet": None}), [key, *source.sensitive], []
+        spark,
+        recorded,
+        str(source.sensitive_path),
+        source.model_copy(update={"sheet": None}),
+        [key, *source.sensitive],
+        [],
     )
     answers = [
         (F.lit(name), F.array_join(F.array_sort(F.collect_set(cell(name))), ALTERNATIVES)) for name in source.sensitive
@@ -62,11 +83,18 @@ def _with_attributes(spark: SparkSession, rows: DataFrame, source: TableSource) 
 
 
 def _located(
-    spark: SparkSession, location: str, source: TableSource, text: Sequence[str], values: Sequence[str]
+    spark: SparkSession,
+    recorded: Mapping[str, str],
+    location: str,
+    source: TableSource,
+    text: Sequence[str],
+    values: Sequence[str],
 ) -> DataFrame:
     system = FileSystem(spark, location)
     if system.is_delta():
-        return _typed(spark.read.format("delta").load(system.uri), location, source, text, values)
+        return _typed(
+            _reader(spark, recorded, location).format("delta").load(system.uri), location, source, text, values
+        )
     files = system.files()
     if not system.is_parquet(files[0]):
         for file in files:
@@ -76,10 +104,14 @@ def _located(
         )
 
     for file in files:
-        if file.name.rpartition("/")[2].startswith(("_", ".")) or not system.is_parquet(file):
-            raise InputError(
-                f"{file.name}: a Parquet input must hold only Parquet files, and no name may start with _ or ."
-            )
+        # Every row keeps its file's name, in tables that are not restricted.
+        folders = {header_key(part.partition("=")[0]) for part in file.name.split("/") if "=" in part}
+        if revealed := [name for name in (source.id, *source.sensitive) if name and header_key(name) in folders]:
+            raise InputError(f"{location}: its folder names hold {revealed[0]!r}; write it without that partition")
+        if re.search(r"/[_.][^/]*$|/[^/]*:[^/]*$", file.name) or (local_path(location) and ":" in file.name):
+            raise InputError(f"{file.name}: Spark reads no Parquet whose name starts with _ or . or holds a colon")
+        if not system.is_parquet(file):
+            raise InputError(f"{file.name}: a Parquet input must hold only Parquet files")
     reader = spark.read.option("mergeSchema", "true")
     if files[0].name.startswith(f"{location}/") and "=" in files[0].name.removeprefix(location):
         reader = reader.option("basePath", system.uri)  # Folders such as `year=2027` are columns.
@@ -139,16 +171,16 @@ def _typed(
     return with_cells(rows.mapInArrow(respell, rows.schema) if to_respell else rows, [*text, *values])
 
 
-def _catalog_table(spark: SparkSession, source: TableSource) -> DataFrame:
+def _catalog_table(reader: DataFrameReader, source: TableSource) -> DataFrame:
     try:
-        table = spark.table(str(source.table))
+        table = reader.table(str(source.table))
         return table.where(source.where) if source.where else table
     except AnalysisException as error:
         raise UsageError(f"source.table or source.where: {str(error).split(' SQLSTATE')[0]}") from None
 
 
 def _catalog_inputs(spark: SparkSession, source: TableSource) -> dict[str, str]:
-    rows, name = _catalog_table(spark, source), str(source.table)
+    rows, name = _catalog_table(spark.read, source), str(source.table)
     if spark.catalog.getTable(name).tableType not in ("VIEW", "TEMPORARY"):
         try:
             return {name: _version(DeltaTable.forName(spark, name))}
@@ -161,4 +193,4 @@ def _catalog_inputs(spark: SparkSession, source: TableSource) -> dict[str, str]:
 
 
 def _version(table: DeltaTable) -> str:
-    return f"Delta version {table.history(1).collect()[0].version}"
+    return f"Delta version {table.history(1).collect()[0].version} of table {table.detail().collect()[0].id}"

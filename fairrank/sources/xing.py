@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
@@ -26,7 +26,7 @@ def inputs(spark: SparkSession, source: XingSource) -> dict[str, str]:
     return fingerprints(_files(spark, source))
 
 
-def read(spark: SparkSession, source: XingSource) -> DataFrame:
+def read(spark: SparkSession, source: XingSource, recorded: Mapping[str, str]) -> DataFrame:
     rows = parse_files(spark, _files(spark, source), parse, ["occupation", "gender", "profile"])
     return with_digest_ids(rows, ["occupation", "profile"], ["gender"])
 

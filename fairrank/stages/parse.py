@@ -109,12 +109,11 @@ def parse(raw: DataFrame, source: Source, found: Profile) -> DataFrame:
     fixed = ("candidate_id", "source_file", "row_number", "problem", "occupation")
     rows = rows.withColumns(columns).withColumns(bounded).withColumns(unreadable).select(*fixed, *columns, *unreadable)
 
-    # Of one id's rows in a pool the first is kept: one with a score, then by content, never by input order.
+    # Of one id's rows in a pool the first is kept: the best score, then by content, never by input order.
     content = [F.col(name).asc_nulls_last() for name in columns if name not in ("pool", "score")]
-    scored = [F.col("score").isNull()] if source.score else []
-    last = [F.col("score")] if source.score else []
+    scored = [F.col("score").desc_nulls_last()] if source.score else []
     copies = Window.partitionBy("candidate_id", "pool", "occupation").orderBy(
-        F.col("problem").isNotNull(), *scored, *content, *last, "source_file", "row_number"
+        F.col("problem").isNotNull(), *scored, *content, "source_file", "row_number"
     )
     return rows.withColumn("copy", F.when(F.col("candidate_id").isNotNull(), F.row_number().over(copies)))
 

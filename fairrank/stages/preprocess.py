@@ -16,7 +16,7 @@ from fairrank.arrays.seeds import derive_seed
 from fairrank.arrays.segments import places, segments
 from fairrank.arrays.types import UNKNOWN, Array, Fit, State, TrainingSet
 from fairrank.config import Config
-from fairrank.config.names import fold, group_of
+from fairrank.config.names import fold
 from fairrank.methods import ORIGINAL, Method
 from fairrank.preprocessors import CifRank
 from fairrank.rankers import Shuffle
@@ -37,7 +37,7 @@ from fairrank.stages.units import Plan, Units, spread
 
 TABLES = ("models", "causal_effects", "training_examples")
 MOST_LEVELS = 20
-LEAST_LEVEL_ROWS = 5
+LEAST_LEVEL_PEOPLE = 5
 """A rarer category is not learnt: it says little, and would put one person's words into an open table."""
 LEAST_EXAMPLES = 10
 POOL_PIECE = 25
@@ -71,10 +71,11 @@ def _levels(sample: DataFrame, kinds: Mapping[str, str]) -> dict[int, dict[int, 
     ]
     levels: dict[int, dict[int, list[str]]] = {}
     if cells:
-        counts = sample.select("split", F.inline(F.array(*cells))).dropna().groupBy("split", "feature", "level").count()
+        counts = sample.select("split", "candidate_id", F.inline(F.array(*cells))).dropna()
+        counts = counts.groupBy("split", "feature", "level").agg(F.count_distinct("candidate_id").alias("count"))
         place = F.row_number().over(Window.partitionBy("split", "feature").orderBy(F.desc("count"), "level"))
         common = (
-            counts.where(F.col("count") >= LEAST_LEVEL_ROWS)
+            counts.where(F.col("count") >= LEAST_LEVEL_PEOPLE)
             .withColumn("place", place)
             .where(F.col("place") <= MOST_LEVELS)
         )
@@ -132,8 +133,6 @@ class _Work:
         }
         people = sample[["candidate_id", "pool", "score"]].assign(group_name=sample[f"g{len(groups) - 1}"])
         reference = config.reference_group and fold(config.reference_group)
-        if reference and reference not in groups[-1].names:
-            reference = group_of(reference, gender=True, mapping={})
         codes, names = encode(table["occupation"])
         scores, pools = sample.score.to_numpy(), sample.pool_order.to_numpy()
         for rows in sorted(segments(codes), key=lambda rows: fold(names[codes[rows[0]]])):

@@ -1,6 +1,7 @@
 """Who is held out, and which training rows the fits read. Both follow from seeded hashes alone."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
@@ -8,8 +9,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from fairrank.arrays.types import unknown_name
 from fairrank.config import Config
-from fairrank.config.names import group_of, is_gender
+from fairrank.config.names import fold, group_of, is_gender
 from fairrank.errors import InputError, UsageError
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.stages.columns import group_columns, seeded
@@ -127,6 +129,9 @@ def _uniform(digest: Column) -> Column:
 
 
 def _group_sizes(cells: pd.DataFrame, config: Config) -> pd.DataFrame:
+    finest = sorted(set(cells[f"g{len(config.attributes) - 1}"].dropna()))
+    if config.reference_group and fold(config.reference_group) not in finest:
+        raise UsageError(f"reference_group: {unknown_name('group', config.reference_group, finest)}")
     cells["train_rows"] = cells.rows - cells.test_rows
     tables = []
     for i, attribute in enumerate(config.attributes):
@@ -149,10 +154,10 @@ def _protected(sizes: pd.DataFrame, cells: pd.DataFrame, config: Config) -> pd.S
         present = set(column.dropna())
         gender, renames = is_gender(attribute, present), config.source.values.get(attribute, {})
         wanted = {name: group_of(name, gender, renames) for name in names}
-        if absent := [name for name, group in wanted.items() if group not in present]:
-            raise UsageError(
-                f"protected.{attribute}: nobody is in the group {absent[0]!r}; "
-                f"the groups are {', '.join(sorted(present)[:30])}"
-            )
+        absent = [name for name, group in wanted.items() if group not in present]
+        # A small group may be absent for a week. A name that is nearly another group's is a slip.
+        for name in absent:
+            if len(absent) == len(wanted) or get_close_matches(fold(name), present - set(wanted.values()), cutoff=0.8):
+                raise UsageError(f"protected.{attribute}: {unknown_name('group', name, sorted(present))}")
         chosen &= column.isin(wanted.values())
     return known & sizes.group_name.isin(cells[f"g{config.attributes.index(config.protected_attribute)}"][chosen])

@@ -28,6 +28,9 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_stud
     ids = [f"{MARKER}03999", f"{MARKER}bad99", f"{MARKER}00500"]
     own_study.job("ingest")
     (tmp_path / "ids.txt").write_text("\r\n".join([*ids, "nobody", ""]), "utf-8-sig")
+    # What a first `score` leaves behind when it is killed before its commit.
+    (lake / "scores/run_id=killed").mkdir(parents=True)
+    (lake / "scores/run_id=killed/part").write_text(ids[0])
     erase = ["erase", "--lake", lake, "--ids", tmp_path / "ids.txt"]
     others = {name: own_study.table(name, f"coalesce(candidate_id NOT IN {tuple(ids)}, true)") for name in PEOPLE}
 

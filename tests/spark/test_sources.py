@@ -23,24 +23,35 @@ def source(path, **changes):
 
 
 def parsed(spark, settings, *columns):
-    raw = table.read(spark, settings)
+    raw = table.read(spark, settings, {})
     found = parse.parse(raw, settings, parse.profile(raw, settings))
     return sorted(map(tuple, found.select(*(columns or ("candidate_id", "f0", "score", "g0"))).collect()), key=str)
 
 
 def test_every_format_gives_the_same_rows_and_the_same_made_up_ids(spark, tmp_path):
-    PEOPLE.to_csv(tmp_path / "a [1].csv", index=False)
+    PEOPLE.to_csv(tmp_path / "a [1] 00:00.csv", index=False)
     PEOPLE.to_excel(tmp_path / "a.xlsx", index=False)
     PEOPLE.assign(x=["1,5", "39", "n/a"]).rename(columns={"y": " Y"}).to_parquet(
         tmp_path / "p.parquet", partition_cols=["job"]
     )
     spark.createDataFrame(PEOPLE[::-1]).write.format("delta").save(str(tmp_path / "delta"))
     spark._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.test.link./in", tmp_path.as_uri())
-    expected = parsed(spark, source(tmp_path / "a [1].csv"))
+    expected = parsed(spark, source(tmp_path / "a [1] 00:00.csv"))
     assert sorted((row[1:] for row in expected), key=str) == [(1.5, 1, "female"), (39, 0, "male"), (None, 1, None)]
     for path in (tmp_path / "*.xlsx", tmp_path / "p.parquet", tmp_path / "delta", "viewfs://test/in/a.xlsx"):
         assert parsed(spark, source(path)) == expected, path
-    assert table.inputs(spark, source(tmp_path / "delta")) == {str(tmp_path / "delta"): "Delta version 0"}
+
+    recorded = table.inputs(spark, source(tmp_path / "delta"))
+    spark.createDataFrame(PEOPLE).write.format("delta").mode("append").save(str(tmp_path / "delta"))
+    assert table.read(spark, source(tmp_path / "delta"), recorded).count() == 3
+
+
+def test_partition_folders_stay_as_typed_and_may_not_hold_an_attribute(spark, tmp_path):
+    PEOPLE.assign(req=PEOPLE.id).to_parquet(tmp_path / "by_pool", partition_cols=["req"])
+    assert parsed(spark, source(tmp_path / "by_pool", pool="req"), "pool") == [("007",), ("7",), ("8",)]
+    PEOPLE.to_parquet(tmp_path / "by_sex", partition_cols=["sex"])
+    with pytest.raises(InputError, match="folder names hold 'sex'"):
+        parsed(spark, source(tmp_path / "by_sex"))
 
 
 def test_attributes_come_from_a_second_file_and_are_never_guessed(spark, tmp_path):
