@@ -19,7 +19,7 @@ LARGEST_FILE = 64_000_000
 SECONDS_A_MONTH = 2_629_743.83
 UNDATED_MONTHS = 3
 SAME_YEAR_MONTHS = 6
-SPAN = re.compile(r"(?:(\d\d?)/)?(\d{4})\s*-\s*(?:(\d\d?)/)?(\d{4})")
+SPAN = re.compile(r"(?:(\d\d?)/)?(\d{4})\s*[-–]\s*(?:(\d\d?)/)?(\d{4})")
 
 
 def inputs(spark: SparkSession, source: XingSource) -> dict[str, str]:
