@@ -102,13 +102,14 @@ def score(
     """Rank new applicants with a study's models."""
     from fairrank.config.files import overridden
 
+    changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
+    opened = startup.lake(
+        lake, lambda: "table" in changes["source"] or _uses_catalog(lake), validates=True, small=is_small(path)
+    )
+
     from .results import SCORING, print_result
     from .score import score
 
-    changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
-    opened = startup.lake(
-        lake, "table" in changes["source"] or _uses_catalog(lake), validates=True, small=is_small(path)
-    )
     score(opened, model_run, method, changes, run_id, allow_sensitive)
     print_result(opened.location, run_id, SCORING)
 
@@ -173,7 +174,7 @@ def promote(run_id: RunId, alias: Annotated[str, Option("--as", metavar="ALIAS")
     """Give a finished study an alias that score accepts. Promoting an earlier one rolls back."""
     from .promote import promote
 
-    before = promote(startup.lake(lake, _uses_catalog(lake)), run_id, alias)
+    before = promote(startup.lake(lake, lambda: _uses_catalog(lake)), run_id, alias)
     print(f"{alias} now means {run_id}" + (f"; it meant {before}" if before else ""))
 
 
@@ -229,7 +230,7 @@ def application() -> None:
 def _lake_for(config: "Config", lake: str, validates: bool) -> "Lake":
     catalog = bool(config.catalog or getattr(config.source, "table", None))
     return startup.lake(
-        lake, catalog, validates, is_small(config.source.path, getattr(config.source, "applicants", None))
+        lake, lambda: catalog, validates, is_small(config.source.path, getattr(config.source, "applicants", None))
     )
 
 

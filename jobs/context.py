@@ -34,10 +34,11 @@ class Run:
     def write(self, **frames: DataFrame) -> None:
         self.commits |= self.lake.replace_all(frames, self.log.run_id, self.job)
 
-    def cached(self, rows: DataFrame) -> DataFrame:
-        """Computes the rows now, and keeps them until the job ends."""
+    def cached(self, rows: DataFrame, now: bool = True) -> DataFrame:
+        """Keeps the rows until the job ends. Computing them `now` stops parallel writes from each doing it."""
         self._cached.append(rows.persist())
-        rows.count()
+        if now:
+            rows.count()
         return rows
 
     @property

@@ -3,7 +3,7 @@
 import argparse
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from pathlib import Path
@@ -49,7 +49,9 @@ class Startup:
             self.to_submit = rest = rest[1:]
         return rest
 
-    def lake(self, location: str, catalog: bool = False, validates: bool = False, small: bool = True) -> "Lake":
+    def lake(
+        self, location: str, catalog: Callable[[], bool] = bool, validates: bool = False, small: bool = True
+    ) -> "Lake":
         """Under `fairrank submit` this does not return: the process becomes spark-submit, with the same command."""
         from fairrank.lake import launch
         from fairrank.lake.tables import lake_location
@@ -70,7 +72,7 @@ class Startup:
 
         if validates:
             Thread(target=library).start()  # Its slow import overlaps with the JVM's slow start.
-        return Lake(spark_session(catalog, self.verbose), location)
+        return Lake(spark_session(catalog(), self.verbose), location)
 
 
 def is_small(path: str | None, applicants: int | None = None) -> bool:

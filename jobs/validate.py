@@ -33,7 +33,11 @@ def screen(
     derived = READERS[source.kind].derive(raw, source)
     raw = derived if derived is raw else run.cached(derived)
     profile = parse.profile(raw, source, kinds)
-    rows = run.cached(parse.parse(raw, source, profile))
+    rows = run.cached(parse.parse(raw, source, profile), now=False)
+    if parse.has_duplicates(rows):
+        rows = run.cached(rows.withColumn("copy", parse.copy_number(rows)), now=False)
+    else:
+        rows = rows.withColumn("copy", F.lit(1))
     result = expectations.validate(rows, expectations.suite(source, profile.kinds), run.config.max_bad_share)
     records = {
         "quarantine": result.quarantine,

@@ -99,6 +99,8 @@ def validate(rows: DataFrame, checks: Sequence[Check], max_bad_share: float) -> 
     )
     found = {result.expectation_config.meta["check"]: result for result in outcome.results}
     results = [_recorded(check, found[i]) for i, check in enumerate(checks)]
+    if all(result["success"] for result in results if result["action"] == "quarantine"):
+        return Validation(rows, rows.limit(0), results)
     return Validation(rows.where(F.col("reason").isNull()), rows.where(F.col("reason").isNotNull()), results)
 
 

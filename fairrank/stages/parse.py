@@ -12,7 +12,7 @@ from fairrank.cells import cell
 from fairrank.config.names import fold, group_of, is_gender
 from fairrank.config.sources import Source
 from fairrank.errors import InputError
-from fairrank.stages.columns import intersection
+from fairrank.stages.columns import APPLICATION, intersection
 
 LARGEST = 1e100
 """Beyond this a number is unreadable, since its square would overflow."""
@@ -107,15 +107,23 @@ def parse(raw: DataFrame, source: Source, found: Profile) -> DataFrame:
         for i, name in enumerate(source.features)
     }
     fixed = ("candidate_id", "source_file", "row_number", "problem", "occupation")
-    rows = rows.withColumns(columns).withColumns(bounded).withColumns(unreadable).select(*fixed, *columns, *unreadable)
+    return rows.withColumns(columns).withColumns(bounded).withColumns(unreadable).select(*fixed, *columns, *unreadable)
 
-    # Of one id's rows in a pool the first is kept: the best score, then by content, never by input order.
-    content = [F.col(name).asc_nulls_last() for name in columns if name not in ("pool", "score")]
-    scored = [F.col("score").desc_nulls_last()] if source.score else []
-    copies = Window.partitionBy("candidate_id", "pool", "occupation").orderBy(
-        F.col("problem").isNotNull(), *scored, *content, "source_file", "row_number"
+
+def has_duplicates(rows: DataFrame) -> bool:
+    """Errs only towards yes. Counting hashes is far cheaper than sorting rows, and most inputs have none."""
+    keys = rows.where(F.col("candidate_id").isNotNull()).groupBy(F.xxhash64(*APPLICATION)).count()
+    return keys.where(F.col("count") > 1).count() > 0
+
+
+def copy_number(rows: DataFrame) -> Column:
+    """Among one id's rows in a pool, from 1: the best score first, then by content, never by input order."""
+    best = [F.col("score").desc_nulls_last()] if "score" in rows.columns else []
+    content = [name for name in rows.columns if name[1:].isdigit()]
+    copies = Window.partitionBy(*APPLICATION).orderBy(
+        F.col("problem").isNotNull(), *best, *content, "source_file", "row_number"
     )
-    return rows.withColumn("copy", F.when(F.col("candidate_id").isNotNull(), F.row_number().over(copies)))
+    return F.when(F.col("candidate_id").isNotNull(), F.row_number().over(copies))
 
 
 def candidates(good: DataFrame, source: Source, kinds: Mapping[str, str]) -> DataFrame:
