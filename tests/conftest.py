@@ -8,6 +8,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a finished run stay in one process, so that it is made once."""
+    for item in items:
+        for fixture in {"study", "overlapped"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
+
+
 def _folder(variable):
     if not Path(os.environ.get(variable) or "/nowhere").is_dir():
         pytest.skip(f"{variable} names no folder; see docs/data.md")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -45,6 +46,8 @@ def library() -> Any:
     """The import takes seconds, so only the jobs that validate make it."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)  # Its errors can quote a cell.
+    # It imports Spark Connect, which takes a main program with no file for a doctest, and exits with status 0.
+    vars(sys.modules["__main__"]).setdefault("__file__", "<string>")
     import great_expectations
 
     return great_expectations

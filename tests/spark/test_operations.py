@@ -64,10 +64,10 @@ def test_three_weeks(spark, tmp_path):
     }
     (tmp_path / "c.yaml").write_text(json.dumps(config))
 
-    def train(week, day, *more, code=0):
+    def train(week, day, *more, job="run", code=0):
         changes = ["--set", f"source.where=week <= {week}", "--set", f"as_of=2027-01-{day}", *more]
         return fairrank(
-            "run", "--config", tmp_path / "c.yaml", "--lake", lake, "--run-id", f"week{week}", *changes, code=code
+            job, "--config", tmp_path / "c.yaml", "--lake", lake, "--run-id", f"week{week}", *changes, code=code
         )
 
     def score(run_id):
@@ -90,23 +90,7 @@ def test_three_weeks(spark, tmp_path):
     assert "holds no study" in promote("night1", code=2).err
     fairrank("prune", "--lake", lake, "--older-than", 0, "--people-only")
     assert files_holding(lake, MARKER) == []
-    assert (
-        "were pruned"
-        in fairrank(
-            "ingest",
-            "--config",
-            tmp_path / "c.yaml",
-            "--lake",
-            lake,
-            "--run-id",
-            "week1",
-            "--set",
-            "source.where=week <= 1",
-            "--set",
-            "as_of=2027-01-04",
-            code=2,
-        ).err
-    )
+    assert "were pruned" in train(1, "04", job="ingest", code=2).err
 
     trend = "SELECT cast(as_of AS string), method, ndcg FROM {} ORDER BY 1, 2"
     seen = [tuple(row) for row in spark.newSession().sql(trend.format("fairrank.summary")).collect()]

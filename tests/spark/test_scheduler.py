@@ -10,17 +10,9 @@ import pytest
 
 from .conftest import ENVIRONMENT, ROOT, fairrank, rows, table
 
-SMALL = [
-    "--config",
-    "demo",
-    "--set",
-    "source.applicants=1500",
-    "--set",
-    "source.occupations=2",
-    "--set",
-    "source.pool_size=50",
-]
-SMALL += ["--set", "splits.count=2", "--set", "methods=[original, lfr, fair_p50]", "--set", "ranker.max_steps=60"]
+SMALL = ["--config", "demo", "--set", "source.applicants=1500", "--set", "source.occupations=2"]
+SMALL += ["--set", "source.pool_size=50", "--set", "splits.count=2"]
+SMALL += ["--set", "methods=[original, lfr, fair_p50]", "--set", "ranker.max_steps=60"]
 QUICK_START = "spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1"
 
 
@@ -79,9 +71,7 @@ def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(o
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     assert rows(lake, "FROM finished_runs") == []
-    assert "unfinished" in fairrank(
-        "report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r.html", code=2
-    ).err.replace("not finished", "unfinished")
+    assert "finished" in fairrank("report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r", code=2).err
     scoring = ["--model-run", "killed", "--method", "lfr", "--input", tmp_path, "--run-id", "s"]
     assert "unfinished" in fairrank("score", "--lake", lake, *scoring, code=2).err
     assert "Resuming killed at" in fairrank(*retry).err

@@ -120,22 +120,19 @@ def test_impact_ratios_count_an_application_once(study):
         FROM (FROM rankings WHERE method = 'fair_p90' QUALIFY split = min(split) OVER (PARTITION BY candidate_id, occupation, pool))
         JOIN sensitive_attributes USING (candidate_id, occupation, pool) GROUP BY 1 ORDER BY 1"""
     stored = "SELECT group_name, applicants, selected FROM impact WHERE subject = 'fair_p90' AND attribute = 'Gender' AND occupation IS NULL ORDER BY 1"
-    assert study.rows(stored) == study.rows(first)
+    assert study.rows(stored) == study.rows(first) != []
 
 
 def test_tables_are_as_declared(study):
-    for name, declared in tables().items():
-        if (study.lake / name).exists():
-            delta = DeltaTable(study.lake / name)
-            assert {field.name: field.metadata["comment"] for field in delta.schema().fields} == {
-                c: text for c, (_, text) in declared.columns.items()
-            }
-            assert tuple(delta.metadata().partition_columns) == declared.partitions
-            assert (delta.protocol().min_reader_version, delta.protocol().min_writer_version) == (1, 2)
-            keys = ", ".join(declared.keys)
-            assert study.rows(f"SELECT count(*) FROM (SELECT 1 FROM {name} GROUP BY {keys} HAVING count(*) > 1)") == [
-                (0,)
-            ], name
+    written = [log.parent.name for log in study.lake.glob("*/_delta_log")]
+    assert {"raw_applicants", "rankings", "metrics"} < set(written)
+    for name in written:
+        delta, declared = DeltaTable(study.lake / name), tables()[name]
+        comments = {field.name: field.metadata["comment"] for field in delta.schema().fields}
+        assert comments == {column: text for column, (_, text) in declared.columns.items()}
+        assert tuple(delta.metadata().partition_columns) == declared.partitions
+        assert (delta.protocol().min_reader_version, delta.protocol().min_writer_version) == (1, 2)
+        assert study.rows(f"SELECT 1 FROM {name} GROUP BY {', '.join(declared.keys)} HAVING count(*) > 1") == [], name
     assert study.rows("SELECT count(*) FROM metrics WHERE isnan(value)") == [(0,)]
 
 
