@@ -83,34 +83,15 @@ def executor(folder: Path) -> bool:
         stack.enter_context(
             running(*launch, "org.apache.spark.deploy.master.Master", "--host", "127.0.0.1", "--port", port)
         )
-        worker = [
-            *launch,
-            "org.apache.spark.deploy.worker.Worker",
-            "--host",
-            "127.0.0.1",
-            "--cores",
-            1,
-            "--memory",
-            "2g",
-        ]
+        worker = [*launch, "org.apache.spark.deploy.worker.Worker", "--host", "127.0.0.1"]
+        worker += ["--cores", 1, "--memory", "2g"]
         workers = [stack.enter_context(running(*worker, "--work-dir", folder / f"w{i}", master)) for i in range(2)]
-        job = stack.enter_context(
-            running(
-                SUBMIT,
-                "--master",
-                master,
-                *STUDY,
-                "--lake",
-                folder / "cluster",
-                "--run-id",
-                "r",
-                errors=subprocess.PIPE,
-            )
-        )
+        command = [SUBMIT, "--master", master, *STUDY, "--lake", folder / "cluster", "--run-id", "r"]
+        job = stack.enter_context(running(*command, errors=subprocess.PIPE))
         assert job.stderr is not None
         assert any("preprocess ..." in line for line in job.stderr)
         time.sleep(8)
-        [victim] = psutil.Process(workers[0].pid).children()
+        [victim] = (child for child in psutil.Process(workers[0].pid).children() if child.name() == "java")
         victim.kill()
         print(job.communicate()[1], file=sys.stderr)
     finish(folder / "local")
