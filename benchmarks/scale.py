@@ -40,9 +40,11 @@ def million(folder: Path) -> None:
     study = _study(folder, "million", folder / "table.yaml", source__path=data)
     floor = _floor(folder, "parquet", data, _ranked(folder, "million") / 35e6, 7, 5)
     _ratio("1,000,000 applicants, study", study, floor, 4)
-    scoring = ["score", "--model-run", "million", "--method", "lfr", "--input", data, "--run-id", "scores"]
-    score = measure([SUBMIT, *HEAP, *scoring, "--lake", folder / "million"])
-    _ratio("1,000,000 applicants, score", score, _floor(folder, "parquet", data, 1, 1, 1), 2)
+    scoring = ["score", "--model-run", "million", "--method", "lfr", "--input", data, "--lake", folder / "million"]
+    # Both are short and close to the target, so one pair could fall on either side of it.
+    for attempt in range(3):
+        score = measure([SUBMIT, *HEAP, *scoring, "--run-id", f"scores{attempt}"])
+        _ratio("1,000,000 applicants, score", score, _floor(folder, "parquet", data, 1, 1, 1), 2)
 
 
 def ten_million(folder: Path) -> None:
