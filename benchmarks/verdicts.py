@@ -21,7 +21,7 @@ SPLITS, TEST_SHARE = 5, 0.3
 @dataclass(frozen=True)
 class Calibration:
     false_verdicts: float
-    """The share of per-occupation `parity_gap` verdicts that are not inconclusive."""
+    """The share of per-occupation `parity_gap` verdicts that are not inconclusive, of those with an interval."""
     coverage: dict[str, float]
     overall_coverage: dict[str, float]
 
@@ -33,7 +33,7 @@ def simulate(pools: int, size: int, studies: int, occupations: int, seed: int = 
             [{"occupation": str(o), **row} for o in range(occupations) for row in _occupation(rng, pools, size)]
         )
         results.append(compare_method(metrics, "other", set(metrics.occupation) if pools >= 4 else (), (), TEST_SHARE))
-    found = pd.concat(results).assign(covered=lambda rows: (rows.low <= 0) & (rows.high >= 0))
+    found = pd.concat(results).dropna(subset="low").assign(covered=lambda rows: (rows.low <= 0) & (rows.high >= 0))
     each, overall = found[found.occupation.notna()], found[found.occupation.isna()]
     return Calibration(
         float((each[each.metric == "parity_gap"].verdict != "inconclusive").mean()),
@@ -67,5 +67,5 @@ def _occupation(rng: np.random.Generator, pools: int, size: int) -> list[dict[st
 
 
 if __name__ == "__main__":
-    for shape in ((1, 40), (1, 120), (1, 2000), (6, 60), (20, 100)):
+    for shape in ((1, 40), (1, 120), (1, 2000), (4, 60), (6, 60), (20, 100)):
         print(f"{shape[0]} pools of {shape[1]}:", simulate(*shape, studies=200, occupations=10), flush=True)

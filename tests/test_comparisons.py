@@ -69,6 +69,16 @@ def test_holding_the_same_pools_out_again_adds_no_certainty():
     assert again.margin == pytest.approx(once.margin)
 
 
+def test_one_pool_held_out_in_three_splits_is_too_little_data():
+    estimate = intervals.for_occupation(np.full(3, 0.2), np.array([1, 2, 4]), np.zeros(3, dtype=int), True, 0.3, 0.1)
+    assert estimate.delta == pytest.approx(0.2) and np.isnan(estimate.p)
+
+
+def test_equal_gains_in_a_few_occupations_are_not_certain():
+    found = intervals.overall([intervals.Estimate(0.1)] * 5, [{1: 0.1}] * 5, 0.3, step=0.1)
+    assert found.margin > 0.05
+
+
 def test_holm_by_hand():
     adjusted = intervals.holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005]))
     assert adjusted == pytest.approx([0.03, 0.06, np.nan, 0.06, 0.02], nan_ok=True)

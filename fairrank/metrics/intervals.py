@@ -47,8 +47,10 @@ def for_occupation(
     """
     means = np.array(list(split_means(delta, split).values()))
     mean = float(means.mean())
-    if whole_pools and (pools := len(np.unique(pool))) >= LEAST_POOLS:
+    if whole_pools:
         # A pool is one observation, however many splits held it out.
+        if (pools := len(np.unique(pool))) < LEAST_POOLS:
+            return Estimate(mean)
         weight = 1 / (len(means) * np.bincount(split)[split])
         _, cluster = np.unique(pool, return_inverse=True)
         pull, mass = np.bincount(cluster, weight * (delta - mean)), np.bincount(cluster, weight)
@@ -60,7 +62,9 @@ def for_occupation(
     return Estimate(mean, _overlap(len(means), test_share) * spread, len(means) - 1)
 
 
-def overall(estimates: Sequence[Estimate], by_split: Sequence[dict[int, float]], test_share: float) -> Estimate:
+def overall(
+    estimates: Sequence[Estimate], by_split: Sequence[dict[int, float]], test_share: float, step: float
+) -> Estimate:
     """The mean over these occupations. They share a ranker, so what moves together across them is counted too."""
     count = len(estimates)
     deltas, variances, freedoms = np.array([(e.delta, e.variance, e.freedom) for e in estimates]).T
@@ -69,7 +73,7 @@ def overall(estimates: Sequence[Estimate], by_split: Sequence[dict[int, float]],
         if count < LEAST_OCCUPATIONS:
             return Estimate(mean)
         # The spread between occupations bounds the noise within them.
-        variances = np.append(variances[~unsure], unsure.sum() * deltas.var(ddof=1))
+        variances = np.append(variances[~unsure], unsure.sum() * (deltas.var(ddof=1) + step**2 / count))
         freedoms = np.append(freedoms[~unsure], count - 1)
     variances = variances / count**2
 

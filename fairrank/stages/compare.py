@@ -110,11 +110,11 @@ def _family(
         )
         yield {"occupation": name, "occupations": 1} | _judged(estimate, p, sign, doubt)
 
-    overall, doubt = intervals.overall(estimates, by_split, test_share), None
+    overall, doubt = intervals.overall(estimates, by_split, test_share, step), None
     sound = [i for i, name in enumerate(names) if name not in collapsed]
     if len(sound) < len(names):
         rest = (
-            intervals.overall([estimates[i] for i in sound], [by_split[i] for i in sound], test_share)
+            intervals.overall([estimates[i] for i in sound], [by_split[i] for i in sound], test_share, step)
             if sound
             else Estimate(0)
         )
