@@ -74,6 +74,13 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
     assert load(text=GOOD.replace("\n", "\r\n"), encoding=encoding) == load()
 
 
+def test_protected_names_one_attribute_or_all(load):
+    both = ("protected.a=x", "protected.b=y")
+    assert load("source.sensitive=[a, b]", *both).protected_attribute == "a × b"
+    with pytest.raises(UsageError, match="one attribute or all"):
+        load("source.sensitive=[a, b, c]", *both)
+
+
 def test_values_stay_as_typed(load):
     config = load("protected.race=[No, 007]", "source.path=/data/a #1: b.csv")
     assert (config.protected["race"], config.source.path) == (("No", "007"), "/data/a #1: b.csv")
@@ -106,6 +113,11 @@ def test_the_papers_protocol_is_the_default_for_its_data():
         "Decline to Self Identify (United States of America)",
         "I do not wish to provide this information",
         "N/A",
+        "Prefers not to say",
+        "Decline to Self-Identify / Unknown",
+        "Wish not to answer",
+        "Not collected",
+        "Don't know",
         "-",
     ],
 )
@@ -116,6 +128,7 @@ def test_refusals_are_unknown(refusal):
 def test_spellings_of_a_group_are_one_and_only_whole_values_match():
     assert {group_of(value, True, {}) for value in ("F", "female", " Female ", f"F{ALTERNATIVES}woman")} == {"female"}
     assert group_of("Not Hispanic or Latino", False, {}) == "not hispanic or latino"
+    assert group_of("Other/Unknown", False, {}) == "other/unknown"
     assert group_of("trans female", True, {}) == "trans female"
     assert group_of(f"F{ALTERNATIVES}M", True, {}) is None
     assert [group_of(value, True, {"1": "F", "9": None}) for value in ("1.0", "9")] == ["female", None]

@@ -13,10 +13,12 @@ GENDERS = {
     **dict.fromkeys(("m", "male", "man", "men", "männlich"), "male"),
 }
 REFUSAL = re.compile(
-    r"|unknown|unspecified|undisclosed|undeclared|missing|null|nan|n ?a|no (answer|response)|withheld|keine angabe"
+    r"|unknown|unspecified|undisclosed|undeclared|missing|null|nan|n ?a|no (answer|response|selection)|withheld"
+    r"|keine angabe|(i )?(do not|don ?t) know|not (collected|selected|recorded|asked|identified)"
     r"|not (specified|disclosed|provided|stated|given|reported|indicated|known|available|applicable|answered|declared)"
     r"|(i )?(would |d )?(declined?|refused?|opt(ed)? out"
-    r"|(declined?s?|refused?|prefer(red)? not|prefer to not|rather not|cho+se not|did not|(do not|don ?t) (wish|want))"
+    r"|(declined?s?|refused?|prefer(s|red)? not|prefers? to not|rather not|cho+ses? not|did not|wish not"
+    r"|(do not|does not|don ?t) (wish|want))"
     r"( to)? (self )?(say|answer|identify|disclose|state|respond|specify|provide|report|share)"
     r"( this| that)?( information| question)?( at this time)?)"
 )
@@ -39,11 +41,15 @@ def group_of(value: str, gender: bool, mapping: Mapping[str, str | None]) -> str
     groups = set()
     for answer in map(_plain, value.split(ALTERNATIVES)):
         answer = _plain(renames.get(answer, answer) or "")
-        # Workday adds the country in brackets, and database dumps write a null as \N.
-        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=\w) \(.*\)$|^\\n$", "", answer)).strip()
-        if not REFUSAL.fullmatch(words) and not (gender and words == "none"):
+        if not _refuses(answer, gender) and not all(_refuses(part, gender) for part in answer.split("/")):
             groups.add(GENDERS.get(answer, answer) if gender else answer)
     return groups.pop() if len(groups) == 1 else None
+
+
+def _refuses(answer: str, gender: bool) -> bool:
+    # Workday adds the country in brackets, and database dumps write a null as \N.
+    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=\w) \(.*\)$|^\\n$", "", answer)).strip()
+    return bool(REFUSAL.fullmatch(words)) or (gender and words == "none")
 
 
 def _plain(value: str) -> str:

@@ -80,6 +80,9 @@ class Config(Settings):
             raise ValueError("methods or k names something twice")
         for name in set(self.protected) - set(self.source.sensitive):
             raise ValueError("protected: " + unknown_name("attribute", name, self.source.sensitive))
+        if 1 < len(self.protected) < len(self.source.sensitive):
+            # Otherwise a refusal to answer some other question would cost a person their protection.
+            raise ValueError("protected: name one attribute or all of them, or take the others out of source.sensitive")
         for method in self.methods:
             if isinstance(method.ranker, Auto) and self.method(ORIGINAL).ranker.per_occupation:
                 raise ValueError("auto starts from the pooled original, so original cannot be per_occupation")
