@@ -8,10 +8,15 @@ from fairrank.config import Config
 from fairrank.errors import InputError
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import impact_ratios as ratios_of
+from fairrank.progress import say
 from fairrank.stages import outputs
 from fairrank.stages.columns import intersection
 
 COLUMNS = outputs.wide_columns("impact_ratios")
+STRAY_SHARE = 0.1
+"""An outcome with so few values besides 0 and 1 is more likely a yes or no with slips than a score."""
+LEAST_APPLICANTS = 5
+"""A smaller occupation counts only overall: its own rows would give away a person's group and outcome."""
 
 
 def impact_ratios(counts: DataFrame) -> DataFrame:
@@ -27,7 +32,10 @@ def impact_ratios(counts: DataFrame) -> DataFrame:
             groups.setdefault(row.occupation, {})[row.group_name] = row.applicants, row.selected
         key = rows.iloc[0][["subject", "k", "attribute"]].to_dict()
         records = [
-            key | {"occupation": name} | impact._asdict() for name, own in groups.items() for impact in ratios_of(own)
+            key | {"occupation": name} | impact._asdict()
+            for name, own in groups.items()
+            if name is None or sum(applicants for applicants, _ in own.values()) >= LEAST_APPLICANTS
+            for impact in ratios_of(own)
         ]
         return outputs.wide_frame([pd.DataFrame(records)], COLUMNS)
 
@@ -36,10 +44,7 @@ def impact_ratios(counts: DataFrame) -> DataFrame:
 
 def outcome_counts(rows: DataFrame, config: Config) -> DataFrame:
     """From parsed rows whose `score` is the outcome: 0 or 1, or a number that selects above its median."""
-    count, binary = rows.select(F.count("*"), F.every(F.col("score").isin(0, 1))).collect()[0]
-    if count == 0:
-        raise InputError("No row has a readable outcome")
-    selected = F.col("score") > (0 if binary else lower_median(rows, count))
+    selected = F.col("score") > _cut(rows, str(config.source.score))
     groups = [F.col(f"g{i}") for i in range(len(config.source.sensitive))]
     groups += [intersection(len(groups))] if len(groups) > 1 else []
     named = [
@@ -54,6 +59,26 @@ def outcome_counts(rows: DataFrame, config: Config) -> DataFrame:
         F.lit(1).alias("applicants"),
         selected.cast("int").alias("selected"),
     )
+
+
+def _cut(rows: DataFrame, column: str) -> float:
+    """The outcome above which someone counts as selected."""
+    other = F.when(~F.col("score").isin(0, 1), F.struct("source_file", "row_number"))
+    count, others, first, highest = rows.select(F.count("*"), F.count(other), F.min(other), F.max("score")).collect()[0]
+    if count == 0:
+        raise InputError("No row has a readable outcome")
+    if others == 0:
+        return 0
+    if others <= count * STRAY_SHARE:
+        place = first.source_file + (f", row {first.row_number}" if first.row_number else "")
+        raise InputError(
+            f"{place}: the outcome {column!r} is 0 or 1 in all but {others:,} of {count:,} rows, and this is the first "
+            "of those. Make them 0, 1 or blank."
+        )
+    if (median := lower_median(rows, count)) == highest:
+        raise InputError(f"Nobody's outcome {column!r} is above its median, so nobody is selected. Code it as 0 or 1.")
+    say(f"  {column} is not 0 or 1, so selected means above its median")
+    return median
 
 
 def lower_median(rows: DataFrame, count: int) -> float:

@@ -3,11 +3,12 @@
 import pandas as pd
 import pytest
 
+from fairrank.config import Config
 from fairrank.config.sources import DemoSource, TableSource
 from fairrank.errors import FairrankError, InputError, explained
 from fairrank.sources import demo, table
 from fairrank.stages import expectations, parse
-from fairrank.stages.impact import lower_median
+from fairrank.stages.impact import lower_median, outcome_counts
 
 from .conftest import fairrank, rows
 from .export import CONFIG, MARKER, all_rows
@@ -120,7 +121,7 @@ def test_bad_or_empty_input_stops_the_run_with_code_3(tmp_path, chosen, message)
 
 
 def test_audit_of_new_york_citys_example(tmp_path):
-    people = ["a,M,yes"] * 667 + ["a,M,no"] * 723 + ["a,F,Yes"] * 555 + ["a,F,No"] * 626 + ["a,,no"] * 10
+    people = ["a,M,yes"] * 667 + ["a,M,no"] * 723 + ["a,F,Yes"] * 555 + ["a,F,No"] * 626 + ["a,,no"] * 9 + ["b,,no"]
     (tmp_path / "in.csv").write_text("\n".join(["job,sex,hired", *people]))
     (tmp_path / "c.yaml").write_text(
         f"dataset: x\nsource: {{kind: table, path: {tmp_path}/in.csv, occupation: job, sensitive: sex}}"
@@ -136,6 +137,16 @@ def test_audit_of_new_york_citys_example(tmp_path):
         ("male", 1390, 667, 1.0),
         ("unknown", 10, 0, None),
     ]
+    assert rows(tmp_path / "lake", "SELECT DISTINCT occupation FROM impact ORDER BY 1") == [("a",), (None,)]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "message"), [([1] * 12 + [9] + [0] * 7, "f.csv, row 14: .* all but 1 of 20"), ([1, 2, 2], "Nobody")]
+)
+def test_an_outcome_whose_median_would_mislead_is_refused(spark, outcomes, message):
+    people = pd.DataFrame({"score": outcomes, "source_file": "f.csv", "row_number": range(2, len(outcomes) + 2)})
+    with pytest.raises(InputError, match=message):
+        outcome_counts(spark.createDataFrame(people), Config(dataset="x", source=source("f.csv")))
 
 
 @pytest.mark.parametrize(("count", "expected"), [(1, 0), (4, 1), (5, 4), (100_000, 49_999**2)])
