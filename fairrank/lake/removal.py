@@ -72,6 +72,8 @@ def trace(lake: Lake, ids: Collection[str]) -> Traces:
 
 def erase(lake: Lake, ids: Collection[str], traces: Traces) -> None:
     people = _frame(lake, ids)
+    # Rewrite the files, even where someone has since turned deletion vectors on.
+    lake.spark.conf.set("spark.databricks.delta.merge.deletionVectors.persistent", "false")
     # First, so that after a crash no retry can read them in again.
     lake.replace("erasures", people.select(id_digest(F.col("candidate_id")).alias("id_digest")), uuid.uuid4().hex)
 

@@ -89,6 +89,8 @@ class Lake:
             .partitionBy(*declared.partitions)
             .option("replaceWhere", " AND ".join(f"{name} = '{value}'" for name, value in own.items()))
             .option("delta.dataSkippingNumIndexedCols", "0")
+            # Some platforms turn these on, and a deleted row then stays in its file.
+            .option("delta.enableDeletionVectors", "false")
             .option("userMetadata", token)
         )
         # A local disk has no atomic put-if-absent in Hadoop, so two commits could take one version.

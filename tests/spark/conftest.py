@@ -61,6 +61,7 @@ def spark(tmp_path_factory):
     home = tmp_path_factory.mktemp("spark")
     options = ["--master", "local[2]", "--conf", f"spark.sql.warehouse.dir={home}/warehouse"]
     options += ["--conf", f"spark.hadoop.javax.jdo.option.ConnectionURL=jdbc:derby:memory:{home.name};create=true"]
+    options += ["--conf", "spark.databricks.delta.properties.defaults.enableDeletionVectors=true"]  # As on Databricks.
     options += ["--driver-java-options", f"-Dderby.stream.error.file={home}/derby.log"]
     os.environ["PYSPARK_SUBMIT_ARGS"] = shlex.join([*submit_arguments(options, small=True), "pyspark-shell"])
     session = spark_session(catalog=True)

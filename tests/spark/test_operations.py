@@ -22,7 +22,7 @@ def files_holding(lake, text):
     return [file for file in lake.rglob("*") if file.is_file() and text in content(file)]
 
 
-def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_study, tmp_path):
+def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_study, spark, tmp_path):
     lake = own_study.lake
     # The highest id of the candidates, the highest of all, and one that only a replaced file could still hold.
     ids = [f"{MARKER}03999", f"{MARKER}bad99", f"{MARKER}00500"]
@@ -33,6 +33,8 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_stud
     (lake / "scores/run_id=killed/part").write_text(ids[0])
     erase = ["erase", "--lake", lake, "--ids", tmp_path / "ids.txt"]
     others = {name: own_study.table(name, f"coalesce(candidate_id NOT IN {tuple(ids)}, true)") for name in PEOPLE}
+    spark.sql(f"ALTER TABLE delta.`{lake}/splits` SET TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    del others["splits"]  # From here on only Spark can read it.
 
     with locks.writing(str(lake), "busy"):
         assert "Another job is writing" in fairrank(*erase, code=2).err
@@ -41,8 +43,8 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_stud
     said = fairrank(*erase).out
     assert "Removed 3 of 4" in said and "line 4" in said and f"run {own_study.run_id}, split 0" in said
     assert MARKER not in said
-    for name in PEOPLE:
-        assert str(own_study.table(name)) == str(others[name]), name
+    for name, kept in others.items():
+        assert str(own_study.table(name)) == str(kept), name
 
     own_study.job("ingest")
     own_study.job("validate")
