@@ -56,19 +56,19 @@ def kills(folder: Path) -> bool:
     subprocess.run([SUBMIT, *STUDY, "--lake", folder / "calm", "--run-id", "r"], check=True, capture_output=True)
     length, expected, same = time.monotonic() - started, results(folder / "calm"), []
     environment = dict(os.environ)
-    for point in range(POINTS):
-        lake, moment = folder / str(point), length * (point + 0.5) / POINTS
+    while len(same) < POINTS:
+        lake, moment = Path(tempfile.mkdtemp(dir=folder)), length * (len(same) + 0.5) / POINTS
         with running(SUBMIT, *STUDY, "--lake", lake, "--run-id", "r") as process:
             time.sleep(moment)
-            alive = process.poll() is None
+            if process.poll() is not None:
+                assert process.returncode == 0
+                length *= 0.95  # This run was quicker, and a kill after the end shows nothing.
+                continue
         finish(lake)
         os.environ.clear()  # The embedded session's settings are not for the next child.
         os.environ.update(environment)
         same.append(results(lake) == expected)
-        print(
-            f"RESULT {'killed' if alive else 'had ended'} at {moment:.0f} of {length:.0f} s: same {same[-1]}",
-            flush=True,
-        )
+        print(f"RESULT killed at {moment:.0f} of {length:.0f} s: same {same[-1]}", flush=True)
     return all(same)
 
 
