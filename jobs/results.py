@@ -7,8 +7,9 @@ from fairrank.locations import local_path
 from .output import show
 
 SUMMARY = """
-SELECT s.method, s.k, s.occupations, s.ndcg, s.protected_share AS "protected in top",
-  s.protected_pool_share AS "in pool", s.parity_gap, s.ynn, s.collapsed, v.verdict AS "gap against original"
+SELECT s.method, s.k, s.occupations, s.ndcg, s.occupations_with_shares AS "with shares",
+  s.protected_share AS "protected in top", s.protected_pool_share AS "in pool", s.parity_gap, s.ynn, s.collapsed,
+  v.verdict AS "gap against original"
 FROM summary s
 JOIN finished_runs r USING (run_id)
 LEFT JOIN comparisons v ON v.run_id = $1 AND v.method = s.method AND v.k = s.k AND v.occupation IS NULL

@@ -123,7 +123,7 @@ tables:
       split: *split
       occupation: *occupation
       attribute: *attribute
-      group_name: [string, "The group, or unknown"]
+      group_name: [string, "The group, or unknown; null on a skipped occupation's total"]
       protected: [boolean, "Whether the group is protected in this occupation and split"]
       train_rows: [bigint, "Training rows"]
       test_rows: [bigint, "Test rows"]
@@ -251,7 +251,7 @@ tables:
       verdict: [string, "better, worse or inconclusive"]
       note: [string, "Why a verdict was withheld"]
       occupations: [int, "How many occupations the row covers"]
-      improved: [int, "On overall rows: occupations whose mean moved the right way, by however little"]
+      improved: [int, "On overall rows: occupations whose mean moved the right way, by however little, without a collapsed fit or a swap of the groups"]
       harmed: [int, "Those whose mean moved the wrong way"]
       control_improved: [int, "The same count for the random control; without a control all four are null"]
       control_harmed: [int, "The same count for the random control"]

@@ -66,7 +66,7 @@ def split(
         F.sum("count").alias("rows"), F.sum("test_rows").alias("test_rows")
     )
     group_sizes = _group_sizes(sizes.toArrow().to_pandas(), config).merge(occupations, on="occupation")
-    return parts[0].union(parts[1]) if len(parts) > 1 else parts[0], group_sizes
+    return parts[0].union(parts[1]) if len(parts) > 1 else parts[0], _without_skipped_groups(group_sizes)
 
 
 def _occupations(cells: DataFrame, pools: DataFrame, config: Config) -> pd.DataFrame:
@@ -140,6 +140,14 @@ def _group_sizes(cells: pd.DataFrame, config: Config) -> pd.DataFrame:
         protected: Any = _protected(sizes, cells, config) if attribute == config.protected_attribute else False
         tables.append(sizes.assign(attribute=attribute, protected=protected))
     return pd.concat(tables, ignore_index=True)
+
+
+def _without_skipped_groups(sizes: pd.DataFrame) -> pd.DataFrame:
+    """The table is open, and the groups of an occupation that is tiny or all alike would give its people's away."""
+    keys = ["split", "occupation", "attribute", "whole_pools", "skipped"]
+    totals = sizes.groupby(keys, as_index=False)[["train_rows", "test_rows"]].sum()
+    studied = sizes[sizes.skipped.isna()]
+    return pd.concat([studied, totals.assign(group_name=None, protected=False)]) if len(totals) else studied
 
 
 def _protected(sizes: pd.DataFrame, cells: pd.DataFrame, config: Config) -> pd.Series:

@@ -65,6 +65,7 @@ def test_occupations_that_cannot_be_fitted_are_skipped_and_the_others_finish(stu
         ("Flat", "all its training scores are equal", 9),
         ("Midwife", "it has no two known groups of at least 4 people", 9),
     ]
+    assert study.rows("SELECT DISTINCT group_name FROM group_sizes WHERE occupation = 'Midwife'") == [(None,)]
     assert study.rows("SELECT count(DISTINCT (method, split, occupation)) FROM rankings") == [(9 * 2 * 3,)]
 
 
@@ -73,8 +74,8 @@ def test_many_pools_are_held_out_whole_and_one_pool_by_group(study):
         "SELECT count(DISTINCT pool), count(*) FROM splits WHERE occupation = 'Nurse' AND split = 1 AND held_out"
     ) == [(7, 700)]
     counted = """SELECT split, occupation, coalesce(group_name, 'unknown'), count(*) FILTER (NOT held_out), count(*) FILTER (held_out)
-        FROM splits JOIN sensitive_attributes USING (candidate_id, occupation, pool) GROUP BY ALL ORDER BY ALL"""
-    recorded = "SELECT split, occupation, group_name, train_rows, test_rows FROM group_sizes WHERE attribute = 'Gender × Race' ORDER BY ALL"
+        FROM splits JOIN sensitive_attributes USING (candidate_id, occupation, pool) WHERE occupation <> 'Midwife' GROUP BY ALL ORDER BY ALL"""
+    recorded = "SELECT split, occupation, group_name, train_rows, test_rows FROM group_sizes WHERE attribute = 'Gender × Race' AND skipped IS NULL ORDER BY ALL"
     assert study.rows(counted) == study.rows(recorded)
     strata = [row for row in study.rows(recorded) if row[1] == ODD and row[0] > 0 and row[2] != "unknown"]
     assert strata and all(abs(test - 0.3 * (train + test)) < 1 for *_, train, test in strata)
