@@ -24,6 +24,11 @@ class InputError(FairrankError):
     exit_code = 3
 
 
+def place(source_file: str, row_number: int | None) -> str:
+    """Where a row came from. A Delta or catalog table has no row numbers."""
+    return f"{source_file}, row {row_number}" if row_number else source_file
+
+
 def explained(error: BaseException) -> FairrankError:
     """Any failure as one that is safe to show. Spark's and other libraries' messages can quote a cell."""
     if isinstance(error, FairrankError):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairrank.errors import InputError
+from fairrank.errors import InputError, place
 from fairrank.progress import say
 from fairrank.sources.registry import READERS
 from fairrank.stages import expectations, parse
@@ -53,8 +53,7 @@ def screen(
             .orderBy(F.desc("rows"), "reason")
             .take(30)
         ):
-            place = row.first.source_file + (f", row {row.first.row_number}" if row.first.row_number else "")
-            reasons.append(f"  {row.rows:,} in quarantine: {row.reason} (first: {place})")
+            reasons.append(f"  {row.rows:,} in quarantine: {row.reason} (first: {place(*row.first)})")
     for stop in (failure for failure in result.failed if failure["action"] == "stop"):
         run.write(**records)
         origin = source.path or getattr(source, "table", None) or source.kind

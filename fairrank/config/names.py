@@ -14,8 +14,9 @@ GENDERS = {
 }
 REFUSAL = re.compile(
     r"|unknown|unspecified|undisclosed|undeclared|missing|null|nan|n ?a|no (answer|response|selection)|withheld"
-    r"|keine angabe|(i )?(do not|don ?t) know|not (collected|selected|recorded|asked|identified)"
-    r"|not (specified|disclosed|provided|stated|given|reported|indicated|known|available|applicable|answered|declared)"
+    r"|keine angabe|(i )?(do not|don ?t) know"
+    r"|not (specified|disclosed|provided|stated|given|reported|indicated|known|available|applicable|answered|declared"
+    r"|collected|selected|recorded|asked|identified)"
     r"|(i )?(would |d )?(declined?|refused?|opt(ed)? out"
     r"|(declined?s?|refused?|prefer(s|red)? not|prefers? to not|rather not|cho+ses? not|did not|wish not"
     r"|(do not|does not|don ?t) (wish|want))"

@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairrank.config import Config
-from fairrank.errors import InputError
+from fairrank.errors import InputError, place
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import impact_ratios as ratios_of
 from fairrank.progress import say
@@ -70,10 +70,9 @@ def _cut(rows: DataFrame, column: str) -> float:
     if others == 0:
         return 0
     if others <= count * STRAY_SHARE:
-        place = first.source_file + (f", row {first.row_number}" if first.row_number else "")
         raise InputError(
-            f"{place}: the outcome {column!r} is 0 or 1 in all but {others:,} of {count:,} rows, and this is the first "
-            "of those. Make them 0, 1 or blank."
+            f"{place(*first)}: the outcome {column!r} is 0 or 1 in all but {others:,} of {count:,} rows, "
+            "and this is the first of those. Make them 0, 1 or blank."
         )
     if (median := lower_median(rows, count)) == highest:
         raise InputError(f"Nobody's outcome {column!r} is above its median, so nobody is selected. Code it as 0 or 1.")
