@@ -34,7 +34,7 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_stud
     erase = ["erase", "--lake", lake, "--ids", tmp_path / "ids.txt"]
     others = {name: own_study.table(name, f"coalesce(candidate_id NOT IN {tuple(ids)}, true)") for name in PEOPLE}
     spark.sql(f"ALTER TABLE delta.`{lake}/splits` SET TBLPROPERTIES (delta.enableDeletionVectors = true)")
-    del others["splits"]  # From here on only Spark can read it.
+    other_splits = others.pop("splits")  # From here on only Spark can read it.
 
     with locks.writing(str(lake), "busy"):
         assert "Another job is writing" in fairrank(*erase, code=2).err
@@ -45,6 +45,8 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(own_stud
     assert MARKER not in said
     for name, kept in others.items():
         assert str(own_study.table(name)) == str(kept), name
+    splits = spark.read.format("delta").load(f"{lake}/splits").drop("run_id").collect()
+    assert sorted(map(tuple, splits)) == sorted(other_splits)
 
     own_study.job("ingest")
     own_study.job("validate")

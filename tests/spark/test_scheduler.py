@@ -71,7 +71,8 @@ def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(o
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     assert rows(lake, "FROM finished_runs") == []
-    assert "finished" in fairrank("report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r", code=2).err
+    said = fairrank("report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r.html", code=2).err
+    assert "unfinished" in said or "not finished" in said
     scoring = ["--model-run", "killed", "--method", "lfr", "--input", tmp_path, "--run-id", "s"]
     assert "unfinished" in fairrank("score", "--lake", lake, *scoring, code=2).err
     assert "Resuming killed at" in fairrank(*retry).err

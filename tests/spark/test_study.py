@@ -65,7 +65,8 @@ def test_occupations_that_cannot_be_fitted_are_skipped_and_the_others_finish(stu
         ("Flat", "all its training scores are equal", 9),
         ("Midwife", "it has no two known groups of at least 4 people", 9),
     ]
-    assert study.rows("SELECT DISTINCT group_name FROM group_sizes WHERE occupation = 'Midwife'") == [(None,)]
+    totals = "SELECT DISTINCT group_name, train_rows, test_rows FROM group_sizes WHERE occupation = 'Midwife'"
+    assert study.rows(totals) == [(None, (all_rows().Job == "Midwife").sum(), 0)]
     assert study.rows("SELECT count(DISTINCT (method, split, occupation)) FROM rankings") == [(9 * 2 * 3,)]
 
 
