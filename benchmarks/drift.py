@@ -14,8 +14,8 @@ import fairrank
 from benchmarks import exports
 from fairrank.columns import encode
 from fairrank.model import Model
-from fairrank.steps import drift
-from fairrank.steps import score as step
+from fairrank.steps.score import drift
+from fairrank.steps.score import rank as step
 
 SHIFTED = "Years of Experience"
 NIGHT = 200

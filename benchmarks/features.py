@@ -22,7 +22,7 @@ from benchmarks import exports
 from fairrank.arrays.types import UNKNOWN, Array, TrainingSet
 from fairrank.features.items import items
 from fairrank.features.terms import LEAST_USERS, choose_terms, job_related, presence
-from fairrank.rankers.ranknet import RankNet
+from fairrank.rankers.ranknet.ranker import RankNet
 
 
 def training_set(features: Array, score: Array, pool: Array) -> TrainingSet:

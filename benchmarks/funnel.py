@@ -11,7 +11,7 @@ from scipy.stats import norm
 from fairrank.applications import Applications
 from fairrank.columns import packed, with_columns
 from fairrank.config.sources import Source
-from fairrank.steps import funnel, periods
+from fairrank.steps.audit import funnel, periods
 
 STAGES = ("Applied", "Screen", "Interview", "Offer")
 KEYS = {"id": "id", "occupation": "job", "pool": "req", "score": "stage", "score_order": STAGES}

@@ -19,7 +19,8 @@ from benchmarks.funnel import KEYS, STAGES, Process
 from fairrank.columns import unpacked
 from fairrank.model import Model
 from fairrank.privacy import monitoring
-from fairrank.steps import drift, score
+from fairrank.steps.score import drift
+from fairrank.steps.score import rank as score
 
 CELL = ["occupation", "period", "attribute", "group_name"]
 SURE = 10

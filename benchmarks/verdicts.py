@@ -15,9 +15,10 @@ from fairrank.arrays.segments import places
 from fairrank.columns import packed, records, stacked, with_columns
 from fairrank.config import Config
 from fairrank.metrics.intervals import LEAST_POOLS
-from fairrank.steps import compare, impact, measure, summarise
+from fairrank.steps import impact
 from fairrank.steps.buckets import Buckets
-from fairrank.steps.groups import Plan
+from fairrank.steps.evaluate import compare, measure, summarise
+from fairrank.steps.learn.groups import Plan
 
 SPLITS, TEST_SHARE = 5, 0.3
 CONFIG = Config.model_validate(

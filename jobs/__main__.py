@@ -1,3 +1,3 @@
-from .cli import main
+from fairrank.jobs.cli import main
 
 main()

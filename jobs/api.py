@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
+from fairrank.jobs import audit as audit_job
+from fairrank.jobs import given, results, score
+from fairrank.jobs import study as study_job
+from fairrank.jobs.startup import open_lake
 
 from fairrank import progress
 from fairrank.arrays.types import unknown_name
@@ -21,11 +25,6 @@ from fairrank.model import Model
 from fairrank.report import decision
 from fairrank.report.run import find_run
 from fairrank.sources.inputs import Inputs
-
-from . import audit as audit_job
-from . import given, results, score
-from . import study as study_job
-from .startup import open_lake
 
 Location = str | os.PathLike[str]
 Engine = Literal["embedded", "spark"]

@@ -9,6 +9,10 @@ from typing import Any, get_args
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs import realised
+from fairrank.jobs.context import Run, open_run
+from fairrank.jobs.ingest import read_source
+from fairrank.jobs.validate import parsed, screen
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import unknown_name
@@ -22,13 +26,9 @@ from fairrank.privacy import audits, rare_names
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
-from fairrank.steps import funnel, impact, median, periods
-from fairrank.steps.periods import Period
-
-from . import realised
-from .context import Run, open_run
-from .ingest import read_source
-from .validate import parsed, screen
+from fairrank.steps import impact
+from fairrank.steps.audit import funnel, median, periods
+from fairrank.steps.audit.periods import Period
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from fairrank.jobs import outcome as json_outcome
+from fairrank.jobs.output import Format
+from fairrank.jobs.startup import Startup
+from fairrank.jobs.streams import OutputClosed, named_streams
 from typer import Argument, Option
 
 from fairrank import stopping
 from fairrank.errors import FairrankError, UsageError
 from fairrank.locations import needs_hadoop
 from fairrank.progress import say
-
-from . import outcome as json_outcome
-from .output import Format
-from .startup import Startup
-from .streams import OutputClosed, named_streams
 
 app = typer.Typer(
     help="Make the ranking of job applicants fairer, and see whether it worked.\n\n"
@@ -60,8 +59,8 @@ def _study_command(job: str) -> Callable[..., None]:
         if run_id is None and job != "run":
             raise UsageError(f"`{job}` needs --run-id, which ties it to the other jobs of its run")
         with startup.lake(lake, settings.source, bool(settings.catalog)) as (opened, inputs):
-            from .results import print_decision
-            from .study import new_run_id, study
+            from fairrank.jobs.results import print_decision
+            from fairrank.jobs.study import new_run_id, study
 
             study(opened, inputs, settings, name := new_run_id() if run_id is None else run_id, job)
             if job in ("run", "evaluate"):
@@ -99,8 +98,8 @@ def score(
     changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
     origin = TableSource.model_construct(**changes["source"])
     with startup.lake(lake, origin, _uses_catalog(lake, model_run)) as (opened, inputs):
-        from .results import SCORING, print_result
-        from .score import load, score
+        from fairrank.jobs.results import SCORING, print_result
+        from fairrank.jobs.score import load, score
 
         score(opened, inputs, load(opened, model_run, method), changes, run_id, allow_sensitive, shapley)
         print_result(opened, run_id, SCORING)
@@ -114,9 +113,9 @@ def explain(
     lake: LakeDir = "lake",
 ) -> None:
     """Say what counted for and against one scored applicant."""
-    from fairrank.lake.sql import Queries
+    from fairrank.jobs.explain import of_run
 
-    from .explain import of_run
+    from fairrank.lake.sql import Queries
 
     print(of_run(Queries(lake), run_id, person, pool))
 
@@ -138,8 +137,8 @@ def audit(
 
     settings = load_config(config, overrides or ())
     with startup.lake(lake, settings.source, bool(settings.catalog)) as (opened, inputs):
-        from .audit import audit
-        from .results import AUDIT, print_result
+        from fairrank.jobs.audit import audit
+        from fairrank.jobs.results import AUDIT, print_result
 
         audit(opened, inputs, settings, run_id, outcome, period, scored)
         print_result(opened, run_id, AUDIT)
@@ -152,9 +151,9 @@ def sql(
     form: Annotated[Format, Option("--format")] = Format.table,
 ) -> None:
     """Query the tables and views, without Spark."""
-    from fairrank.lake.sql import Queries
+    from fairrank.jobs.prompt import prompt
 
-    from .prompt import prompt
+    from fairrank.lake.sql import Queries
 
     if query is None:
         stopping.leave_to_prompt()
@@ -171,9 +170,9 @@ def report(
     exact: Annotated[bool, Option("--exact", help="From the restricted tables: no noise, nothing withheld.")] = False,
 ) -> None:
     """Write a run's findings as one HTML file, without Spark."""
-    from fairrank.lake.store import Lake
+    from fairrank.jobs.results import write_report
 
-    from .results import write_report
+    from fairrank.lake.store import Lake
 
     print(write_report(Lake(lake), run_id, out, exact))
 
@@ -181,7 +180,7 @@ def report(
 @app.command()
 def promote(run_id: RunId, alias: Annotated[str, Option("--as", metavar="ALIAS")], lake: LakeDir = "lake") -> None:
     """Give a finished study an alias that score accepts. Promoting an earlier one rolls back."""
-    from .promote import promote
+    from fairrank.jobs.promote import promote
 
     with startup.lake(lake, catalog=_uses_catalog(lake, run_id)) as (opened, _):
         before = promote(opened, run_id, alias)
@@ -196,7 +195,7 @@ def erase(
     readmit: Annotated[bool, Option("--readmit", help="Instead, let erased ids into later jobs again.")] = False,
 ) -> None:
     """Remove people from every table and file, and keep them out of later jobs."""
-    from . import erase as job
+    from fairrank.jobs import erase as job
 
     if dry_run and readmit:
         raise UsageError("--readmit has no dry run")
@@ -217,7 +216,7 @@ def prune(
     ] = False,
 ) -> None:
     """Remove runs, or only the people in them."""
-    from .prune import prune
+    from fairrank.jobs.prune import prune
 
     if (run_id is None) == (older_than is None):
         raise UsageError("Give either --run-id or --older-than")
@@ -251,11 +250,11 @@ def application() -> None:
 
 def _uses_catalog(lake: str, study: str) -> bool:
     """Hive support must be chosen before Spark starts, so the lake is asked without it."""
+    from fairrank.jobs.promote import aliases
+
     from fairrank.lake.runlog import RunLog
     from fairrank.lake.store import Lake, UnreadableTable
     from fairrank.lake.tables import check_name
-
-    from .promote import aliases
 
     if needs_hadoop(lake):
         return True

@@ -10,6 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs import outcome
+from fairrank.jobs.promote import aliases
 
 from fairrank import stopping
 from fairrank.arrays import states
@@ -25,10 +27,7 @@ from fairrank.model import Parts
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
 from fairrank.steps.buckets import Buckets, occupation_sizes
-from fairrank.steps.groups import Plan
-
-from . import outcome
-from .promote import aliases
+from fairrank.steps.learn.groups import Plan
 
 
 @dataclass

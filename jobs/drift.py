@@ -4,14 +4,13 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
 
 from fairrank.columns import with_columns
 from fairrank.engines import Result, Rows
 from fairrank.model import Description, Model
 from fairrank.privacy import monitoring
-from fairrank.steps import baseline, drift
-
-from .context import Run
+from fairrank.steps.score import baseline, drift
 
 
 def with_baselines(run: Run, trained: Rows) -> Rows:

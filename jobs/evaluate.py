@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
 
 from fairrank.columns import APPLICATION
 from fairrank.engines import Result, Tables
 from fairrank.methods import ORIGINAL
 from fairrank.privacy import studies
-from fairrank.steps import compare, impact, measure, recommend, standings, summarise
-
-from .context import Run
+from fairrank.steps import impact
+from fairrank.steps.evaluate import compare, measure, recommend, standings, summarise
 
 
 def evaluate(run: Run) -> None:

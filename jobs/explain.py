@@ -6,14 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.output import readable
 
 from fairrank.columns import each_value, with_columns
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
 from fairrank.model import Model
-from fairrank.steps.reasons import BASELINE
-
-from .output import readable
+from fairrank.steps.score.reasons import BASELINE
 
 Rows = Sequence[dict[str, Any]]
 NEGLIGIBLE = 0.005

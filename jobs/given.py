@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.startup import Startup, locations_of, needs_spark
 
 from fairrank.columns import with_columns
 from fairrank.config.sources import Source
@@ -17,8 +18,6 @@ from fairrank.locations import absolute, needs_hadoop
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.table import IN_MEMORY, ROW_NUMBER, TableReader
 from fairrank.sources.tabular import header_key
-
-from .startup import Startup, locations_of, needs_spark
 
 
 def is_spark(data: Any) -> bool:

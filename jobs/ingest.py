@@ -4,16 +4,16 @@ import json
 from functools import partial
 from typing import Any
 
+from fairrank.jobs.context import Run
+
 from fairrank.engines import Rows
 from fairrank.lake import erasures
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
-from fairrank.steps import attributes, identify
 from fairrank.steps.buckets import bucket_count
-
-from .context import Run
+from fairrank.steps.intake import attributes, identify
 
 
 def ingest(run: Run) -> None:

@@ -1,14 +1,14 @@
 """Brings a lake of an earlier format up to date. Each part can be repeated, and the format of `runs` changes last."""
 
+from fairrank.jobs.migrate_1 import from_format_1
+from fairrank.jobs.migrate_2 import from_format_2
+
 from fairrank.lake import format_1, locks
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import format_version
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
-
-from .migrate_1 import from_format_1
-from .migrate_2 import from_format_2
 
 
 def migrate(lake: Lake, inputs: Inputs) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
+from fairrank.jobs.evaluate import measure_pools
 
 from fairrank.columns import blanked, joined, with_columns
 from fairrank.config.sources import SOURCES
@@ -17,10 +19,7 @@ from fairrank.lake.store import Lake
 from fairrank.privacy import studies
 from fairrank.privacy.rule import few
 from fairrank.sources.inputs import Inputs
-from fairrank.steps import split
-
-from .context import Run
-from .evaluate import measure_pools
+from fairrank.steps.learn import split
 
 
 def from_format_1(lake: Lake, logs: Sequence[RunLog], inputs: Inputs) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs import migrate_names
 
 from fairrank.columns import records, with_columns
 from fairrank.config.sources import SOURCES, Source
@@ -20,9 +21,7 @@ from fairrank.lake.tables import tables
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import ratios
 from fairrank.privacy import audits, monitoring, noise, rare_names
-from fairrank.steps.drift import FALSE_ALARMS
-
-from . import migrate_names
+from fairrank.steps.score.drift import FALSE_ALARMS
 
 Rare = Mapping[str, Sequence[str]]
 

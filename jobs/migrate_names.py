@@ -19,7 +19,7 @@ from fairrank.lake.tables import tables
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.privacy import rare_names, studies
 from fairrank.privacy.rule import LEAST_PEOPLE
-from fairrank.steps.groups import configured_groups
+from fairrank.steps.learn.groups import configured_groups
 
 Rare = Mapping[str, Sequence[str]]
 RESTRICTED = ("sensitive_attributes", "training_examples", "model_states", "exact_group_sizes", "exact_metrics")

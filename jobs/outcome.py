@@ -8,12 +8,11 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import pyarrow as pa
+from fairrank.jobs.output import Format, show
+from fairrank.jobs.streams import OutputClosed
 
 from fairrank.errors import FairrankError
 from fairrank.progress import say
-
-from .output import Format, show
-from .streams import OutputClosed
 
 fields: dict[str, Any] = {}
 """Filled in as the command learns them. Empty without --json."""

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+from fairrank.jobs.context import Run
+
 from fairrank.arrays.types import Fit
 from fairrank.columns import records
 from fairrank.config.names import RARE
 from fairrank.model import Conventions, Description
 from fairrank.privacy import rare_names
 from fairrank.progress import say
-from fairrank.steps import fits, sample, usage
-from fairrank.steps import preprocess as step
-
-from .context import Run
+from fairrank.steps.learn import fits, sample, usage
+from fairrank.steps.learn import preprocess as step
 
 
 def preprocess(run: Run) -> None:

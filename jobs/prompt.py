@@ -2,12 +2,12 @@
 
 import sys
 
+from fairrank.jobs.output import Format, show
+
 from fairrank.errors import FairrankError
 from fairrank.lake.sql import Queries
 from fairrank.lake.tables import tables, views
 from fairrank.progress import say
-
-from .output import Format, show
 
 HELP = "End a query with ; and Enter. .tables lists what there is, DESCRIBE NAME; shows its columns, .quit leaves."
 

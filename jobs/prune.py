@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
+from fairrank.jobs.promote import aliases
+
 from fairrank.errors import UsageError
 from fairrank.lake import locks, removal
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
-
-from .promote import aliases
 
 
 def prune(lake: Lake, run_id: str | None, older_than: float | None, people_only: bool = False) -> str:

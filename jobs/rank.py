@@ -1,11 +1,10 @@
 """Ranks the held-out rows."""
 
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
 
 from fairrank.model import Description
-from fairrank.steps import rank as step
-
-from .context import Run
+from fairrank.steps.evaluate import rank as step
 
 
 def rank(run: Run) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
 
 from fairrank.arrays import states
 from fairrank.columns import APPLICATION, as_matrix, records, stacked, with_columns
@@ -20,12 +21,10 @@ from fairrank.lake.store import Lake
 from fairrank.methods import ORIGINAL
 from fairrank.privacy import audits, monitoring
 from fairrank.progress import say
-from fairrank.steps import periods
-from fairrank.steps import realised as step
+from fairrank.steps.audit import periods
+from fairrank.steps.audit import realised as step
 from fairrank.steps.buckets import bucket_count
 from fairrank.steps.impact import NOT_COUNTED
-
-from .context import Run
 
 Row = dict[str, Any]
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from fairrank.jobs import outcome
+from fairrank.jobs.output import readable
+
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import Lake
 from fairrank.report import decision, findings
 from fairrank.report.run import find_run
-
-from . import outcome
-from .output import readable
 
 SUMMARY = """
 SELECT s.method, s.k, s.occupations, s.ndcg, s.occupations_with_shares AS "with shares",

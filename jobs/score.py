@@ -5,6 +5,13 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from fairrank.jobs import given
+from fairrank.jobs.context import Run, open_run
+from fairrank.jobs.drift import compared
+from fairrank.jobs.explain import with_words
+from fairrank.jobs.ingest import identified, read_source
+from fairrank.jobs.promote import aliases
+from fairrank.jobs.validate import Parsed, parsed, screen
 from pydantic import Field
 
 from fairrank.arrays.types import Settings, unknown_name
@@ -23,17 +30,9 @@ from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
-from fairrank.steps import score as step
-from fairrank.steps import usage
-from fairrank.steps.validate import require_sound
-
-from . import given
-from .context import Run, open_run
-from .drift import compared
-from .explain import with_words
-from .ingest import identified, read_source
-from .promote import aliases
-from .validate import Parsed, parsed, screen
+from fairrank.steps.intake.validate import require_sound
+from fairrank.steps.learn import usage
+from fairrank.steps.score import rank as step
 
 ORIGIN = ("path", "table", "where", "sensitive_path", "sensitive_id", "keep", *FileOptions.model_fields)
 

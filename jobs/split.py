@@ -3,15 +3,14 @@
 from typing import Any
 
 import pyarrow.compute as pc
+from fairrank.jobs.context import Run
 
 from fairrank.columns import APPLICATION, summed
 from fairrank.errors import InputError
 from fairrank.privacy import studies
 from fairrank.privacy.rule import few
-from fairrank.steps import groups
-from fairrank.steps import split as step
-
-from .context import Run
+from fairrank.steps.learn import groups
+from fairrank.steps.learn import split as step
 
 
 def split(run: Run) -> None:

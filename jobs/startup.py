@@ -10,10 +10,10 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairrank.jobs import outcome
+
 from fairrank.errors import UsageError
 from fairrank.locations import local_path, needs_hadoop, object_store
-
-from . import outcome
 
 if TYPE_CHECKING:
     from fairrank.config.sources import Source
@@ -159,7 +159,7 @@ def open_lake(location: str | None, inputs: "Inputs") -> "Lake":
         from fairrank.engines.spark.store import SparkLake as kind
     lake = kind(location, inputs.engine)
     if lake.format() not in (None, format_version()):
-        from .migrate import migrate
+        from fairrank.jobs.migrate import migrate
 
         migrate(lake, inputs)
     return lake

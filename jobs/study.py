@@ -3,6 +3,15 @@
 import uuid
 from datetime import UTC, datetime
 
+from fairrank.jobs.context import open_run
+from fairrank.jobs.evaluate import evaluate
+from fairrank.jobs.ingest import ingest
+from fairrank.jobs.preprocess import preprocess
+from fairrank.jobs.rank import rank
+from fairrank.jobs.split import split
+from fairrank.jobs.train import train
+from fairrank.jobs.validate import validate
+
 from fairrank.config import Config
 from fairrank.errors import UsageError
 from fairrank.lake.runlog import STUDY
@@ -10,15 +19,6 @@ from fairrank.lake.store import Lake
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
-
-from .context import open_run
-from .evaluate import evaluate
-from .ingest import ingest
-from .preprocess import preprocess
-from .rank import rank
-from .split import split
-from .train import train
-from .validate import validate
 
 JOBS = dict(zip(STUDY, (ingest, validate, split, preprocess, train, rank, evaluate), strict=True))
 
@@ -34,7 +34,7 @@ def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "r
         say(f"Run {run_id}")
         names = [name for name in STUDY if not run.log.succeeded(name)] if job == "run" else [job]
         if {"preprocess", "train"} & set(names):
-            lake.engine.warm_up("fairrank.steps.train", "torch")
+            lake.engine.warm_up("fairrank.steps.learn.train", "torch")
         settings = config.model_dump(mode="json")
         # The later jobs read the lake alone, so the input may be gone by then.
         found = reader_of(config.source).fingerprints(inputs) if job in ("run", "ingest") else None

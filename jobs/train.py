@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from fairrank.errors import UsageError
-from fairrank.steps import train as step
+from fairrank.jobs.context import Run
+from fairrank.jobs.drift import with_baselines
 
-from .context import Run
-from .drift import with_baselines
+from fairrank.errors import UsageError
+from fairrank.steps.learn import train as step
 
 
 def train(run: Run) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from fairrank.jobs.context import Run
 
 from fairrank.columns import records
 from fairrank.config.sources import Source
@@ -18,12 +19,10 @@ from fairrank.privacy import rare_names
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.progress import say
 from fairrank.sources.registry import reader_of
-from fairrank.steps import attributes, expectations, parse
-from fairrank.steps import screen as checks
-from fairrank.steps import validate as step
 from fairrank.steps.buckets import Buckets, check_pool_size
-
-from .context import Run
+from fairrank.steps.intake import attributes, expectations, parse
+from fairrank.steps.intake import screen as checks
+from fairrank.steps.intake import validate as step
 
 
 def validate(run: Run) -> None:

@@ -11,7 +11,7 @@ from fairrank.columns import records
 from fairrank.lake.sql import Queries
 from fairrank.lake.tables import FORMAT_KEY, tables
 from fairrank.methods import spell_out
-from fairrank.steps.compare import averages
+from fairrank.steps.evaluate.compare import averages
 from fairrank.steps.impact import impact_ratios
 
 SECRET = "applicant-secret"

@@ -6,9 +6,8 @@ import pytest
 from fairrank.arrays import states
 from fairrank.arrays.segments import places
 from fairrank.rankers import Auto, GroupOffset, RankNet, Scorecard
-
-from .samples import planted, training_set
-from .test_rankers import halves, outcome
+from tests.samples import planted, training_set
+from tests.test_rankers import halves, outcome
 
 
 @pytest.fixture(scope="module")

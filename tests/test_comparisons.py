@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 
 from benchmarks import verdicts
 from fairrank.metrics import intervals
-from fairrank.steps.compare import comparisons
+from fairrank.steps.evaluate.compare import comparisons
 
 
 def compared(metric, gain, occupations="abcdef", variance=1e-4, before=-0.3, after=0.0, collapsed=()):

@@ -10,8 +10,7 @@ from fairrank.arrays import states
 from fairrank.preprocessors import PREPROCESSORS
 from fairrank.rankers import RANKERS
 from fairrank.rerankers import RERANKERS
-
-from .samples import planted
+from tests.samples import planted
 
 each_preprocessor = pytest.mark.parametrize("part", [part() for part in PREPROCESSORS.values()], ids=PREPROCESSORS)
 

@@ -12,8 +12,7 @@ from fairrank.arrays import scaling
 from fairrank.arrays.segments import places
 from fairrank.metrics import METRICS
 from fairrank.metrics.impact import ratios as impact_ratios
-
-from .samples import pool_of, value
+from tests.samples import pool_of, value
 
 
 def ranks_by(score):

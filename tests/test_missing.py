@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairrank.steps import missing
+from fairrank.steps.intake import missing
 
 RNG = np.random.default_rng(0)
 YEARS, SALARIES = RNG.integers(0, 36, 900), RNG.normal(60_000, 4000, 900).round(-2)

@@ -12,8 +12,7 @@ from sklearn.model_selection import cross_val_predict
 from fairrank.preprocessors import CifRank, IFair, Lfr, QuantileRepair
 from fairrank.preprocessors.lfr import labels
 from fairrank.sources import demo
-
-from .samples import REFERENCE, planted, reference, training_set
+from tests.samples import REFERENCE, planted, reference, training_set
 
 
 @pytest.mark.parametrize("file", reference("effects.json"))

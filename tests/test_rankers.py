@@ -10,9 +10,8 @@ from sklearn.metrics import ndcg_score
 from fairrank.arrays.group_model import group_auc
 from fairrank.arrays.segments import places
 from fairrank.rankers import ExposureRankNet, GroupOffset, RankNet
-from fairrank.rankers.ranknet import sample_pairs
-
-from .samples import planted
+from fairrank.rankers.ranknet.ranker import sample_pairs
+from tests.samples import planted
 
 
 def halves(**shape):

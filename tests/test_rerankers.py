@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from fairrank.rerankers import RERANKERS, DetConstSort, DetGreedy, Fair, fair
-
-from .samples import reference
+from tests.samples import reference
 
 
 def reranked(part, groups, k=10):

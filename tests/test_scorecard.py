@@ -14,8 +14,7 @@ from benchmarks.occupations import LISTINGS, OUTCOMES, listed
 from fairrank.arrays import states
 from fairrank.arrays.types import Column
 from fairrank.rankers import Auto, Scorecard
-
-from .samples import planted, training_set
+from tests.samples import planted, training_set
 
 CARD = Scorecard()
 GRID = np.linspace(-1, 2, 301)

@@ -10,7 +10,7 @@ from fairrank.config.names import INTERSECTION
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.report import figures, findings
 from fairrank.report.run import Row, Run
-from fairrank.steps.periods import UNDATED
+from fairrank.steps.audit.periods import UNDATED
 
 MOST_GROUPS = 12
 """In the charts. The tables have every group."""

@@ -15,8 +15,7 @@ from fairrank.jobs import cli
 
 from fairrank.engines.spark.launch import submit_arguments
 from fairrank.lake.sql import Queries
-
-from . import export
+from tests.jobs import export
 
 ROOT = Path(__file__).parents[2]
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"

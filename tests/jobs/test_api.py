@@ -10,9 +10,8 @@ import pytest
 
 import fairrank
 from fairrank.lake.tables import tables
-
-from .conftest import ENVIRONMENT, ROOT, only_embedded
-from .export import MARKER, good_rows
+from tests.jobs.conftest import ENVIRONMENT, ROOT, only_embedded
+from tests.jobs.export import MARKER, good_rows
 
 KEYS = {
     "id": "Applicant",

@@ -16,9 +16,8 @@ from fairrank.errors import InputError
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
 from fairrank.sources.table import TableReader
-
-from .conftest import only_embedded, rows
-from .export import good_rows
+from tests.jobs.conftest import only_embedded, rows
+from tests.jobs.export import good_rows
 
 HEADER = "id,job,sex\n"
 ROWS = "".join(f"{number},welder,f\n" for number in range(10, 20))

@@ -6,7 +6,7 @@ import pandas as pd
 import fairrank
 from fairrank.columns import records
 from fairrank.engines.spark import launch
-from fairrank.steps import sample
+from fairrank.steps.learn import sample
 
 QUICK = {"id": "id", "occupation": "job", "pool": "req", "score": "y", "features": ["x", "z"], "sensitive": ["sex"]}
 QUICK |= {"ranker": {"max_steps": 20}, "methods": ["original"], "splits": {"count": 3}, "quiet": True}

@@ -16,9 +16,8 @@ from benchmarks import funnel as simulated
 from benchmarks.funnel import KEYS, STAGES, Process
 from fairrank.errors import UsageError
 from fairrank.steps import buckets
-
-from . import conftest
-from .conftest import ROOT
+from tests.jobs import conftest
+from tests.jobs.conftest import ROOT
 
 PROCESS = Process(occupations=3, applications=1500, bias=1, sorting=1)
 FORMULA = '=HYPERLINK("x")\a<b>'

@@ -7,9 +7,8 @@ import pytest
 import fairrank
 from benchmarks import exports, hiring
 from fairrank.lake.tables import tables
-
-from .conftest import fairrank as command
-from .conftest import files_holding, rows
+from tests.jobs.conftest import fairrank as command
+from tests.jobs.conftest import files_holding, rows
 
 WORLD = {"families": 3}
 PAST, NEW = exports.export(7, 4000, **WORLD), exports.new_applicants(7, 900, **WORLD)

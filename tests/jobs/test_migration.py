@@ -13,8 +13,7 @@ from fairrank.jobs import migrate
 import fairrank as library
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables, views
-
-from .conftest import ROOT, fairrank, files_holding, rows, table
+from tests.jobs.conftest import ROOT, fairrank, files_holding, rows, table
 
 KEPT = (
     "raw_applicants",

@@ -13,10 +13,10 @@ import fairrank
 from benchmarks import drift as simulated
 from benchmarks import privacy
 from fairrank.errors import InputError
-from fairrank.steps import buckets, drift
-
-from . import conftest
-from .conftest import ROOT
+from fairrank.steps import buckets
+from fairrank.steps.score import drift
+from tests.jobs import conftest
+from tests.jobs.conftest import ROOT
 
 KEYS = {"id": "id", "occupation": "job", "pool": "req", "score": "rating", "sensitive": ["sex"]}
 RARE = "zq9 a rare source"

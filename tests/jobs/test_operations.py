@@ -9,9 +9,8 @@ import pytest
 
 from fairrank.lake import locks
 from fairrank.lake.tables import tables
-
-from .conftest import fairrank, files_holding, only_embedded, rows
-from .export import MARKER, good_rows
+from tests.jobs.conftest import fairrank, files_holding, only_embedded, rows
+from tests.jobs.export import MARKER, good_rows
 
 PEOPLE = [name for name, declared in tables().items() if declared.holds_ids]
 

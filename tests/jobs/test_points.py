@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeCV
 import fairrank
 from benchmarks import verdicts
 from benchmarks.occupations import OUTCOMES
-from fairrank.steps import train
+from fairrank.steps.learn import train
 
 SKILLS = np.array([f"skill {first}{second}" for first in "abcde" for second in "abcdefghij"])
 NUMBERS = [f"test {number}" for number in range(10)]

@@ -9,9 +9,8 @@ from benchmarks import privacy
 from benchmarks.funnel import KEYS, Process
 from fairrank.lake.tables import tables
 from fairrank.privacy.rare_names import digest
-
-from . import conftest
-from .conftest import files_holding
+from tests.jobs import conftest
+from tests.jobs.conftest import files_holding
 
 SENTENCE = "zq9 i was once called sam"
 RARE = "(rare values)"

@@ -1,6 +1,6 @@
 import pytest
 
-from .conftest import ROOT, fairrank, rows, table
+from tests.jobs.conftest import ROOT, fairrank, rows, table
 
 HELD_OUT = "SELECT md5(string_agg(split || candidate_id, ',' ORDER BY split, candidate_id)) FROM splits WHERE held_out"
 

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import fairrank
-
-from ..browser import first_screen, needs_browser
-from .conftest import fairrank as command
-from .conftest import rows
-from .test_figures import people
-from .test_figures import study as small
+from tests.browser import first_screen, needs_browser
+from tests.jobs.conftest import fairrank as command
+from tests.jobs.conftest import rows
+from tests.jobs.test_figures import people
+from tests.jobs.test_figures import study as small
 
 DEMO = [
     "--config",

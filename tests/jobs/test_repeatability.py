@@ -9,9 +9,8 @@ from fairrank.lake.runlog import STUDY
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
 from fairrank.steps import buckets
-
-from .conftest import Study, only_embedded
-from .export import all_rows
+from tests.jobs.conftest import Study, only_embedded
+from tests.jobs.export import all_rows
 
 RESULTS = [name for name, table in tables().items() if name != "runs" and "source_file" not in table.columns]
 

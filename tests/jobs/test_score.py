@@ -2,8 +2,8 @@ import shutil
 import subprocess
 import sys
 
-from .conftest import ENVIRONMENT, ROOT, only_embedded
-from .export import good_rows
+from tests.jobs.conftest import ENVIRONMENT, ROOT, only_embedded
+from tests.jobs.export import good_rows
 
 
 def score(study, rows, run_id, method="lfr", *more, code=0):

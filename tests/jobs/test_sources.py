@@ -12,10 +12,10 @@ from fairrank.config.sources import DemoSource, TableSource
 from fairrank.errors import FairrankError, InputError, explained
 from fairrank.sources import demo
 from fairrank.sources.registry import reader_of
-from fairrank.steps import expectations, median
-
-from .conftest import fairrank, rows
-from .export import CONFIG, MARKER, all_rows
+from fairrank.steps.audit import median
+from fairrank.steps.intake import expectations
+from tests.jobs.conftest import fairrank, rows
+from tests.jobs.export import CONFIG, MARKER, all_rows
 
 PEOPLE = pd.DataFrame(
     {"id": ["007", "7", "8"], "job": "a", "x": [1.5, 39.0, None], "y": [1, 0, 1], "sex": ["F", "m", None]}

@@ -8,9 +8,8 @@ from deltalake import DeltaTable
 from sklearn.metrics import ndcg_score
 
 from fairrank.lake.tables import tables, views
-
-from .conftest import ROOT, fairrank
-from .export import BAD_ROWS, MARKER, ODD, all_rows
+from tests.jobs.conftest import ROOT, fairrank
+from tests.jobs.export import BAD_ROWS, MARKER, ODD, all_rows
 
 
 def test_every_row_is_a_candidate_or_in_quarantine_with_its_reason(study):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ..jobs.conftest import ROOT, fairrank
+from tests.jobs.conftest import ROOT, fairrank
 
 PERSON = "zq9person"
 ERASED = f"{PERSON}0007"
@@ -130,6 +130,6 @@ def submit(*arguments, **more):
 
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
-    from .wheels import build
+    from tests.platforms.wheels import build
 
     return build(tmp_path_factory.mktemp("wheel"))

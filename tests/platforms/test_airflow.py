@@ -5,9 +5,8 @@ import os
 import sys
 
 from fairrank.engines.spark.jars import spark_home
-
-from ..jobs.conftest import ROOT, fairrank, rows
-from .conftest import CONFIG, needs, run
+from tests.jobs.conftest import ROOT, fairrank, rows
+from tests.platforms.conftest import CONFIG, needs, run
 
 
 def test_each_dag_passes_airflows_own_test(hiring, tmp_path):

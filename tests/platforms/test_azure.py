@@ -5,11 +5,10 @@ import os
 
 from fairrank import storage
 from fairrank.lake import locks
-
-from ..jobs.conftest import fairrank
-from .conftest import ERASED, needs, run
-from .servers import SECRET, answers, free_ports, serving
-from .test_s3 import objects_holding
+from tests.jobs.conftest import fairrank
+from tests.platforms.conftest import ERASED, needs, run
+from tests.platforms.servers import SECRET, answers, free_ports, serving
+from tests.platforms.test_s3 import objects_holding
 
 CREATE = "import sys; from azure.storage.blob import BlobServiceClient as C; "
 CREATE += "C(sys.argv[1], {'account_name': 'hr', 'account_key': sys.argv[2]}).create_container('hiring')"

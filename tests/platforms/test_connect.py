@@ -9,10 +9,9 @@ from unittest import mock
 import pytest
 
 from fairrank.engines.spark.launch import spark_home, submit_arguments
-
-from ..jobs.conftest import fairrank, files_holding, rows
-from .conftest import ERASED, submit
-from .servers import answers, free_ports, serving
+from tests.jobs.conftest import fairrank, files_holding, rows
+from tests.platforms.conftest import ERASED, submit
+from tests.platforms.servers import answers, free_ports, serving
 
 NO_JAVA = {"JAVA_HOME": "/nowhere"}
 

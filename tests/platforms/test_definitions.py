@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from ..jobs.conftest import ROOT
-from .conftest import CONFIG, needs, run
-from .wheels import environment
+from tests.jobs.conftest import ROOT
+from tests.platforms.conftest import CONFIG, needs, run
+from tests.platforms.wheels import environment
 
 JOB = yaml.safe_load((ROOT / "conf/platforms/databricks.yml").read_text())["resources"]["jobs"]["study"]
 # As a wheel task does: in a Spark that is already running, and with any SystemExit counting as a failure.

@@ -6,7 +6,7 @@ import sys
 import pytest
 from fairrank.jobs import cli
 
-from ..jobs.conftest import fairrank
+from tests.jobs.conftest import fairrank
 
 
 def test_success_returns_and_prints_the_rows(hiring, monkeypatch, capsys):

@@ -24,11 +24,10 @@ from fairrank.engines.spark.launch import submit_arguments
 from fairrank.errors import UsageError
 from fairrank.lake import locks
 from fairrank.sources.table import TableReader
-
-from ..jobs.conftest import fairrank, rows
-from ..jobs.test_changing_input import after
-from .conftest import ERASED, needs, submit
-from .servers import SECRET, seaweed, slow, unreliable, until
+from tests.jobs.conftest import fairrank, rows
+from tests.jobs.test_changing_input import after
+from tests.platforms.conftest import ERASED, needs, submit
+from tests.platforms.servers import SECRET, seaweed, slow, unreliable, until
 
 INPUT = "s3://hiring/in/past.csv"
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from ..jobs.conftest import rows
-from .conftest import run
-from .wheels import UV, environment
+from tests.jobs.conftest import rows
+from tests.platforms.conftest import run
+from tests.platforms.wheels import UV, environment
 
 # One task of 9,000 rows of 250 kB: as a table's own rows, and then as pieces.
 WIDE_ROWS = """

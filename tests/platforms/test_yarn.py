@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 from fairrank.engines.spark.jars import spark_home
-
-from ..jobs.conftest import rows
-from .conftest import needs, run, submit
-from .servers import free_ports, serving
-from .wheels import BORROWED, bare_environment
+from tests.jobs.conftest import rows
+from tests.platforms.conftest import needs, run, submit
+from tests.platforms.servers import free_ports, serving
+from tests.platforms.wheels import BORROWED, bare_environment
 
 LOOPBACK = ["spark.ui.enabled=false", "spark.driver.host=127.0.0.1", "spark.driver.bindAddress=127.0.0.1"]
 LOOPBACK += [f"spark.{part}.SPARK_LOCAL_IP=127.0.0.1" for part in ("executorEnv", "yarn.appMasterEnv")]

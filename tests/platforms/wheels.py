@@ -4,8 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..jobs.conftest import ROOT
-from .conftest import run
+from tests.jobs.conftest import ROOT
+from tests.platforms.conftest import run
 
 UV = shutil.which("uv", path=str(Path(sys.executable).parent)) or "uv"
 BORROWED = [entry for entry in sys.path if entry.endswith("site-packages")]

@@ -34,7 +34,12 @@ if __name__ == "__main__":
     daemon.worker = partial(_quiet_when_cancelled, daemon.worker)
 
     # Each worker is a fork of this process, and so need not import these again.
-    for module in ("pandas", "pyarrow.pandas_compat", "fairrank.engines.spark.engine", "fairrank.steps.measure"):
+    for module in (
+        "pandas",
+        "pyarrow.pandas_compat",
+        "fairrank.engines.spark.engine",
+        "fairrank.steps.evaluate.measure",
+    ):
         import_module(module)
 
     daemon.manager()

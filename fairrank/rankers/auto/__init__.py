@@ -1,0 +1,1 @@
+"""The search for a fairer scorecard within a budget of accuracy."""

@@ -1,0 +1,51 @@
+"""RankNet with a penalty on unequal exposure, in the manner of DELTR (Zehlike and Castillo)."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fairrank.arrays.types import UNKNOWN, Fit, TrainingSet
+from fairrank.rankers.ranknet.ranker import RankNet
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+NO_CONTRAST = "the training rows do not hold both protected and other people"
+
+
+def has_contrast(rows: TrainingSet) -> bool:
+    return bool((rows.protected == 1).any() and (rows.protected == 0).any())
+
+
+class ExposureRankNet(RankNet):
+    """The group appears in the loss alone. Gaps run both ways across occupations, so each has its own network."""
+
+    kind: str = "exposure"
+    per_occupation: Literal[True] = True
+    strength: float = Field(default=0.1, ge=0)
+    top: float = Field(default=0.05, gt=0, le=0.5)
+    """The share of the list that counts as exposed."""
+
+    def fit(self, rows: TrainingSet) -> Fit:
+        return super().fit(rows) if has_contrast(rows) else Fit.skipped(NO_CONTRAST)
+
+    def _penalty(self, rows: TrainingSet) -> Callable[["Tensor"], "Tensor | float"]:
+        import torch
+
+        known = rows.protected != UNKNOWN
+        flags = rows.protected[known]
+        surplus = torch.tensor(np.where(known, (rows.protected - flags.mean()) / flags.std(), 0), dtype=torch.float32)
+
+        depth = min(len(rows) // 2, max(5, round(self.top * len(rows))))
+
+        def squared_gap(score: "Tensor") -> "Tensor":
+            # The edge and its softness follow the scores, or the network could cut the penalty and change no rank.
+            best = score.topk(2 * depth).values
+            edge = best[depth // 2 : depth + (depth + 1) // 2].mean()
+            softness = (best[:depth].mean() - best[depth:].mean()) / 4 + 1e-6
+            exposure = torch.sigmoid((score - edge) / softness)
+            return self.strength * (exposure.dot(surplus) / exposure.sum()) ** 2
+
+        return squared_gap

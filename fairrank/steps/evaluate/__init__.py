@@ -1,0 +1,1 @@
+"""From models to a recommendation: rank the held-out people, measure, and compare the methods."""

@@ -1,0 +1,1 @@
+"""From raw rows to candidates: join, parse, validate, and screen the features."""

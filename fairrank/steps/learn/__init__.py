@@ -1,0 +1,1 @@
+"""From candidates to models: split, sample, pre-process and train."""

@@ -1,0 +1,1 @@
+"""Ranks new people by a finished study, with reasons and drift."""
