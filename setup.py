@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 MOUNTED = {f"fairrank.{name}": name for name in ("jobs", "schemas", "conf")}
 
 setup(
-    packages=[*find_packages(include=["fairrank", "fairrank.*"]), *MOUNTED],
+    packages=[*find_packages(include=["fairrank", "fairrank.*"]), *MOUNTED, "fairrank.jobs.cli"],
     package_dir={"fairrank": "fairrank", **MOUNTED},
     package_data={"": ["*.yaml", "*/*.yaml", "*/*.sql", "*.xml", "*.properties", "templates/*", "py.typed"]},
 )

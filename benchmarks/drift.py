@@ -6,16 +6,16 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from fairrank.jobs import given, score
-from fairrank.jobs.ingest import identified
-from fairrank.jobs.validate import parsed
 
 import fairrank
 from benchmarks import exports
 from fairrank.columns import encode
-from fairrank.model import Model
+from fairrank.pipeline import given, score
+from fairrank.pipeline.study.ingest import identified
+from fairrank.pipeline.study.validate import parsed
 from fairrank.steps.score import drift
 from fairrank.steps.score import rank as step
+from fairrank.trained import TrainedMethod
 
 SHIFTED = "Years of Experience"
 NIGHT = 200
@@ -28,13 +28,13 @@ def with_unlike_requisitions(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     return rows.assign(**{SHIFTED: years.round(1), "Location": rows.groupby(pool).Location.transform("first")})
 
 
-def trained(past: pd.DataFrame, features: tuple[str, ...]) -> Model:
+def trained(past: pd.DataFrame, features: tuple[str, ...]) -> TrainedMethod:
     keys = exports.SOURCE | {"features": features, "allow": features, "keep": (), "sensitive": ["Gender"]}
     quick = {"methods": ["scorecard"], "ranker": {"max_steps": 1}, "splits": {"count": 1}}
-    return fairrank.study(past, **keys, **quick, quiet=True).model("scorecard")
+    return fairrank.study(past, **keys, **quick, quiet=True).model("scorecard").trained
 
 
-def read(model: Model, rows: pd.DataFrame) -> pa.Table:
+def read(model: TrainedMethod, rows: pd.DataFrame) -> pa.Table:
     """As `score` parses them. It is done once for all nights."""
     reader = score._reader(model, given.origin(rows, {}), False)
     with given.inputs(rows, reader.source) as inputs:
@@ -43,7 +43,7 @@ def read(model: Model, rows: pd.DataFrame) -> pa.Table:
         return inputs.engine.collect(inputs.engine.apply(lambda rows: {"rows": rows}, rows=found)["rows"])
 
 
-def moved(model: Model, rows: pa.Table) -> set[str]:
+def moved(model: TrainedMethod, rows: pa.Table) -> set[str]:
     found = drift.compare(step.score(rows, model, "none", watch=True)["drift"])
     return set(found.filter(found["drifted"])["feature"].to_pylist())
 

@@ -15,9 +15,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from fairrank.jobs.cli import app
 
 from fairrank.engines.spark.jars import spark_home
+from fairrank.jobs.cli.app import app
 from fairrank.lake.sql import Queries
 
 from .measure import SUBMIT, settings

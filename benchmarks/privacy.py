@@ -17,10 +17,10 @@ from benchmarks import drift as nights
 from benchmarks import exports
 from benchmarks.funnel import KEYS, STAGES, Process
 from fairrank.columns import unpacked
-from fairrank.model import Model
 from fairrank.privacy import monitoring
 from fairrank.steps.score import drift
 from fairrank.steps.score import rank as score
+from fairrank.trained import TrainedMethod
 
 CELL = ["occupation", "period", "attribute", "group_name"]
 SURE = 10
@@ -98,7 +98,7 @@ def log_likelihood(pair: pd.DataFrame, person: dict) -> float:
     return total + SURE * sum((turn * against_others > 0).sum() for turn in turns)
 
 
-def guessed_right_from_drift(model: Model, applicants: pa.Table, feature: str, seed: int) -> bool:
+def guessed_right_from_drift(model: TrainedMethod, applicants: pa.Table, feature: str, seed: int) -> bool:
     """Whether the last of 201 people has more of a number than most, from their night and one without them."""
     values = unpacked(applicants["features"], [feature])[feature].to_numpy(zero_copy_only=False)
     night = np.random.default_rng(seed).choice(np.flatnonzero(~np.isnan(values)), 201, replace=False)
@@ -110,7 +110,7 @@ def guessed_right_from_drift(model: Model, applicants: pa.Table, feature: str, s
     return (theirs[feature] + theirs["(score)"] / 2 > 0) == (values[night[-1]] > np.nanmedian(values))
 
 
-def _open_means(model: Model, rows: pa.Table) -> pd.DataFrame:
+def _open_means(model: TrainedMethod, rows: pa.Table) -> pd.DataFrame:
     exact = drift.compare(score.score(rows, model, "none", watch=True)["drift"])
     shown = (
         monitoring.drift(exact, drift.FALSE_ALARMS)

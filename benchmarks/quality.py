@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 
-from fairrank.jobs.cli import app
+from fairrank.jobs.cli.app import app
 
 from .measure import ROOT, settings
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fairrank.api import Results, Study, audit, load_model, study
     from fairrank.errors import FairrankError, InputError, UsageError
-    from fairrank.jobs.api import Results, Study, audit, load_model, study
     from fairrank.model import Model
 
 __all__ = ["FairrankError", "InputError", "Model", "Results", "Study", "UsageError", "audit", "load_model", "study"]
@@ -15,7 +15,7 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that the command line and Spark's workers load only what they need."""
     if name not in __all__:
         raise AttributeError(f"module 'fairrank' has no attribute {name!r}")
-    module = "errors" if name.endswith("Error") else "model" if name == "Model" else "jobs.api"
+    module = "errors" if name.endswith("Error") else "model" if name == "Model" else "api"
     return getattr(import_module(f"fairrank.{module}"), name)
 
 

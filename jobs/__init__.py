@@ -1,1 +1,1 @@
-"""The command line, and one thin module a job."""
+"""One thin module a job, over `fairrank.pipeline`. `cli/` joins them into the `fairrank` command."""

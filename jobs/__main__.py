@@ -1,3 +1,3 @@
-from fairrank.jobs.cli import main
+from fairrank.jobs.cli.app import main
 
 main()

@@ -1,24 +1,10 @@
-"""Brings a lake of an earlier format up to date. Each part can be repeated, and the format of `runs` changes last."""
+"""`fairrank migrate` brings a lake up to date."""
 
-from fairrank.jobs.migrate_1 import from_format_1
-from fairrank.jobs.migrate_2 import from_format_2
-
-from fairrank.lake import format_1, locks
-from fairrank.lake.runlog import RunLog
-from fairrank.lake.store import Lake
-from fairrank.lake.tables import format_version
-from fairrank.progress import say
-from fairrank.sources.inputs import Inputs
+from fairrank.jobs.cli.options import LakeDir, writable_lake
 
 
-def migrate(lake: Lake, inputs: Inputs) -> None:
-    with locks.table(lake.location, "migration"):
-        if lake.format() == format_version():
-            return  # Another job was first.
-        with locks.removing(lake.location):
-            say(f"Migrating {lake.location} to lake format {format_version()}, once")
-            logs = [RunLog(lake, run_id) for run_id in sorted({row["run_id"] for row in lake.records("runs")})]
-            if format_1.holds(lake):
-                from_format_1(lake, logs, inputs)
-            from_format_2(lake, logs)
-            lake.replace("runs", lake.fetch("runs"))
+def migrate(lake: LakeDir = "lake") -> None:
+    """Bring a lake of an earlier release up to date. Any command that writes does this first."""
+    with writable_lake(lake) as (opened, _):
+        opened.require_runs()
+        print(f"{opened.location} has lake format {opened.format()}")

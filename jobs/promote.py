@@ -1,34 +1,17 @@
-"""Aliases for finished studies."""
+"""`fairrank promote` gives a study an alias."""
 
-from datetime import UTC, datetime
+from typing import Annotated
 
-from fairrank.columns import records
-from fairrank.errors import UsageError
-from fairrank.lake import locks
-from fairrank.lake.runlog import RunLog
-from fairrank.lake.store import Lake
-from fairrank.lake.tables import check_name
+from typer import Option
+
+from fairrank.jobs.cli.options import LakeDir, RunId, writable_lake
+from fairrank.pipeline.startup import uses_catalog
 
 
-def promote(lake: Lake, run_id: str, alias: str) -> str | None:
-    """Returns the run that the alias meant before."""
-    check_name("alias", alias)
-    check_name("run id", run_id)
-    if alias == run_id:
-        raise UsageError(f"{alias} is the id of a run, so it cannot be an alias")
-    # The second lock keeps out a run that is starting under the alias's name.
-    with locks.writing(lake.location, run_id), locks.writing(lake.location, alias):
-        log = RunLog(lake, run_id)
-        log.require_finished_study()
-        if RunLog(lake, alias).rows:
-            raise UsageError(f"{alias} is the id of a run, so it cannot be an alias")
-        before = aliases(lake).get(alias)
-        history = [*lake.records("promotions", run_id=run_id), {"alias": alias, "promoted_at": datetime.now(UTC)}]
-        lake.replace("promotions", records(history), run_id=run_id)
-        if name := log.config().catalog:
-            lake.register(name)
-        return before
+def promote(run_id: RunId, alias: Annotated[str, Option("--as", metavar="ALIAS")], lake: LakeDir = "lake") -> None:
+    """Give a finished study an alias that score accepts. Promoting an earlier one rolls back."""
+    from fairrank.pipeline.promote import promote
 
-
-def aliases(lake: Lake) -> dict[str, str]:
-    return {row["alias"]: row["run_id"] for row in lake.fetch("promotions").sort_by("promoted_at").to_pylist()}
+    with writable_lake(lake, catalog=uses_catalog(lake, run_id)) as (opened, _):
+        before = promote(opened, run_id, alias)
+    print(f"{alias} now means {run_id}" + (f"; it meant {before}" if before else ""))

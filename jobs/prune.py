@@ -1,45 +1,27 @@
-"""Removes runs, or only the people in them."""
+"""`fairrank prune` removes runs."""
 
-from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
-from fairrank.jobs.promote import aliases
+from typer import Option
 
 from fairrank.errors import UsageError
-from fairrank.lake import locks, removal
-from fairrank.lake.runlog import RunLog
-from fairrank.lake.store import Lake
-from fairrank.lake.tables import tables
+from fairrank.jobs.cli.options import LakeDir, OptionalRunId, writable_lake
 
 
-def prune(lake: Lake, run_id: str | None, older_than: float | None, people_only: bool = False) -> str:
-    lake.require_runs()
-    with locks.removing(lake.location):
-        runs = (
-            lake.fetch("runs", ["run_id", "started_at"])
-            .group_by("run_id")
-            .aggregate([("started_at", "min")])
-            .to_pylist()
-        )
-        if older_than is None:
-            chosen = [run["run_id"] for run in runs if run["run_id"] == run_id]
-        else:
-            chosen = sorted(
-                run["run_id"] for run in runs if datetime.now(UTC) - run["started_at_min"] > timedelta(older_than)
-            )
-        promoted = set(aliases(lake).values())
-        whole = [] if people_only else [name for name in chosen if name not in promoted]
-        # Marked first: after a crash, no half-removed run may look finished or have a job redone.
-        for name in chosen:
-            RunLog(lake, name).mark_pruned(whole=name in whole)
-        rest = [table for name, table in tables().items() if name not in ("runs", "erasures", "erasure_key")]
-        removal.drop_runs(lake, {table.name: chosen if table.holds_people else whole for table in rest})
-        removal.drop_runs(lake, {"runs": whole})
-    if run_id is not None and not chosen:
-        raise UsageError(f"{lake.location} holds no run named {run_id}")
-    lines = [
-        f"{name}: removed"
-        if name in whole
-        else f"{name}: people removed" + ("" if people_only else "; it is promoted, so its models and results stay")
-        for name in chosen
-    ]
-    return "\n".join(lines) or "No run is that old."
+def prune(
+    lake: LakeDir = "lake",
+    run_id: OptionalRunId = None,
+    older_than: Annotated[
+        float | None, Option(metavar="DAYS", min=0, max=100_000, help="Since the run's start.")
+    ] = None,
+    people_only: Annotated[
+        bool, Option("--people-only", help="Keep the models, metrics and other open tables.")
+    ] = False,
+) -> None:
+    """Remove runs, or only the people in them."""
+    from fairrank.pipeline.prune import prune
+
+    if (run_id is None) == (older_than is None):
+        raise UsageError("Give either --run-id or --older-than")
+    with writable_lake(lake) as (opened, _):
+        print(prune(opened, run_id, older_than, people_only))

@@ -1,44 +1,46 @@
-"""One job of the study, or `run`: every job that has not finished yet."""
+"""`fairrank run`, and each of its seven jobs alone."""
 
-import uuid
-from datetime import UTC, datetime
+from collections.abc import Callable
 
-from fairrank.jobs.context import open_run
-from fairrank.jobs.evaluate import evaluate
-from fairrank.jobs.ingest import ingest
-from fairrank.jobs.preprocess import preprocess
-from fairrank.jobs.rank import rank
-from fairrank.jobs.split import split
-from fairrank.jobs.train import train
-from fairrank.jobs.validate import validate
-
-from fairrank.config import Config
 from fairrank.errors import UsageError
-from fairrank.lake.runlog import STUDY
-from fairrank.lake.store import Lake
-from fairrank.progress import say
-from fairrank.sources.inputs import Inputs
-from fairrank.sources.registry import reader_of
+from fairrank.jobs.cli import json_line
+from fairrank.jobs.cli.options import (
+    ConfigFile,
+    LakeDir,
+    OptionalRunId,
+    Overrides,
+    writable_lake,
+)
 
-JOBS = dict(zip(STUDY, (ingest, validate, split, preprocess, train, rank, evaluate), strict=True))
+HELP = {
+    "run": "The whole study. With the id of an unfinished run, resumes it.",
+    "ingest": "Read the source into its raw table.",
+    "validate": "Sort the raw rows into candidates and quarantine.",
+    "split": "Hold out test rows.",
+    "preprocess": "Fit the scalers and pre-processors.",
+    "train": "Train the rankers.",
+    "rank": "Rank the test rows by every method.",
+    "evaluate": "Measure the rankings and compare the methods.",
+}
 
 
-def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+def command_for(job: str) -> Callable[..., None]:
+    def command(
+        config: ConfigFile, lake: LakeDir = "lake", run_id: OptionalRunId = None, overrides: Overrides = None
+    ) -> None:
+        from fairrank.config import load_config
 
+        settings = load_config(config, overrides or ())
+        if run_id is None and job != "run":
+            raise UsageError(f"`{job}` needs --run-id, which ties it to the other jobs of its run")
+        with writable_lake(lake, settings.source, bool(settings.catalog)) as (opened, inputs):
+            from fairrank.jobs.cli.results import print_decision
+            from fairrank.pipeline.study.order import new_run_id, study
 
-def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "run") -> None:
-    if not (config.source.score and config.source.features):
-        raise UsageError("A study needs source.score and source.features")
-    with open_run(lake, run_id, config, inputs) as run:
-        say(f"Run {run_id}")
-        names = [name for name in STUDY if not run.log.succeeded(name)] if job == "run" else [job]
-        if {"preprocess", "train"} & set(names):
-            lake.engine.warm_up("fairrank.steps.learn.train", "torch")
-        settings = config.model_dump(mode="json")
-        # The later jobs read the lake alone, so the input may be gone by then.
-        found = reader_of(config.source).fingerprints(inputs) if job in ("run", "ingest") else None
-        run.log.require_same("ingest", settings, found)
-        if job == "run" and len(names) < len(STUDY):
-            say(f"Resuming {run_id} at {names[0]}" if names else f"The run {run_id} has already finished")
-        run.execute([(name, JOBS[name]) for name in names], settings, found)
+            run_id = new_run_id() if run_id is None else run_id
+            json_line.note(run_id=run_id)
+            study(opened, inputs, settings, run_id, job)
+            if job in ("run", "evaluate"):
+                print_decision(opened, run_id)
+
+    return command

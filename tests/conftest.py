@@ -1,9 +1,15 @@
+import functools
 import os
+import shlex
 from pathlib import Path
 from unittest import mock
 
 import pytest
 from hypothesis import settings
+
+from fairrank.engines.spark.launch import submit_arguments
+from tests import export
+from tests.commands import Study
 
 SLOW = {
     **dict.fromkeys(("test_three_weeks", "test_spark_gives", "test_a_spark_dataframe", "test_the_first_writer"), "one"),
@@ -53,3 +59,56 @@ def real_data():
 @pytest.fixture(scope="session")
 def authors_values():
     return _folder("FAIRRANK_REFERENCE")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A session that fairrank did not start."""
+    from pyspark.sql import SparkSession
+
+    home = tmp_path_factory.mktemp("spark")
+    options = ["--master", "local[2]", "--conf", f"spark.sql.warehouse.dir={home}/warehouse"]
+    options += ["--conf", f"spark.hadoop.javax.jdo.option.ConnectionURL=jdbc:derby:memory:{home.name};create=true"]
+    options += ["--conf", "spark.databricks.delta.properties.defaults.enableDeletionVectors=true"]  # As on Databricks.
+    options += ["--driver-java-options", f"-Dderby.stream.error.file={home}/derby.log"]
+    with mock.patch.dict(os.environ):
+        arguments = submit_arguments(options, small=True, catalog=True)
+        os.environ["PYSPARK_SUBMIT_ARGS"] = shlex.join([*arguments, "pyspark-shell"])
+        session = SparkSession.builder.getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(params=["embedded", "spark"])
+def engine(request):
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def studies(tmp_path_factory):
+    """For an engine, one finished run on the untidy export."""
+    folder = tmp_path_factory.mktemp("study") / "it's 50% é"
+    folder.mkdir()
+    export.all_rows().to_csv(folder / "export.csv", index=False)
+    (folder / "export.yaml").write_text(export.CONFIG)
+
+    @functools.cache
+    def made(engine):
+        study = Study(folder, folder / f"la ke {engine}", "scheduled__2027-01-04T00:00:00+00:00", engine)
+        study.outcome = study.job("run")
+        return study
+
+    return made
+
+
+@pytest.fixture
+def study(studies, engine):
+    """Tests that change its lake take `own_study`."""
+    return studies(engine)
+
+
+@pytest.fixture
+def own_study(study, tmp_path):
+    return study.copy(tmp_path, study.engine)

@@ -14,7 +14,7 @@ from fairrank.config import Config
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import View, tables
-from fairrank.model import Description
+from fairrank.trained import Description
 
 AVERAGES = View("averages", (files("fairrank.schemas") / "migrations" / "averages.sql").read_text("utf-8"))
 

@@ -1,6 +1,9 @@
 """A run's findings as one HTML page that fetches nothing."""
 
+from pathlib import Path
+
 from fairrank.lake.sql import Queries
+from fairrank.lake.store import Lake
 from fairrank.report import formats
 from fairrank.report.run import find_run
 
@@ -16,3 +19,13 @@ def render(queries: Queries, run_id: str | None) -> str:
     pages.filters |= formats.FILTERS
     found = {"study": figures.of_study, "audit": audit.of_audit, "score": scoring.of_scoring}[run.kind](run)
     return pages.get_template(f"{run.kind}.html").render(found, run=run, charts=charts, say=sentences, notices=notices)
+
+
+def write_report(lake: Lake, run_id: str | None, out: Path, exact: bool = False) -> Path:
+    from fairrank.report import destination, workbook
+
+    target, queries = destination.checked(out, lake), Queries(lake, exact)
+    is_workbook = out.suffix.lower() in destination.WORKBOOKS
+    content = workbook.of_audit(queries, run_id) if is_workbook else render(queries, run_id).encode()
+    destination.replace(target, content, restricted=exact)
+    return out.absolute()

@@ -1,6 +1,8 @@
 """How numbers and names are printed. Rounding never hides a sign or carries a ratio over four-fifths."""
 
+import re
 from collections.abc import Callable
+from typing import Any
 
 UNDEFINED = "n/a"
 
@@ -44,6 +46,13 @@ def short(name: str, most: int = 80) -> str:
     name = " ".join(name.split())
     # The end stays, since long names often differ only there.
     return name if len(name) <= most else f"{name[: most - 1 - most // 3]}…{name[-(most // 3) :]}"
+
+
+def readable(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if value == 0 or abs(value) >= 0.001 else f"{value:.1e}"
+    # Control characters in a name would be commands to the terminal.
+    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -15,7 +15,7 @@ from fairrank.engines import base
 from fairrank.engines.spark import launch, session
 from fairrank.engines.spark.store import SparkLake
 from fairrank.errors import UsageError
-from tests.jobs.conftest import ROOT
+from tests.commands import ROOT
 
 
 def test_vacuum_works_although_the_session_asks_for_dynamic_overwrites(spark, tmp_path):

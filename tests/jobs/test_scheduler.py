@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.jobs.conftest import ENVIRONMENT, ROOT, fairrank, rows, table
+from tests.commands import ENVIRONMENT, ROOT, fairrank, rows, table
 
 SMALL = ["--config", "demo", "--set", "source.applicants=1500", "--set", "source.occupations=2"]
 SMALL += ["--set", "source.pool_size=50", "--set", "splits.count=2"]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from tests.jobs.conftest import ENVIRONMENT, ROOT, fairrank, only_embedded, rows
+from tests.commands import ENVIRONMENT, ROOT, fairrank, only_embedded, rows
 
 PYTHON = [sys.executable, "-m", "fairrank.jobs"]
 PROGRAMS = {"embedded": PYTHON, "spark": [*PYTHON, "--engine", "spark"], "submit": [ROOT / "spark-submit.sh"]}

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.jobs.conftest import ROOT, fairrank
+from tests.commands import ROOT, fairrank
 
 PERSON = "zq9person"
 ERASED = f"{PERSON}0007"

@@ -5,7 +5,7 @@ import os
 import sys
 
 from fairrank.engines.spark.jars import spark_home
-from tests.jobs.conftest import ROOT, fairrank, rows
+from tests.commands import ROOT, fairrank, rows
 from tests.platforms.conftest import CONFIG, needs, run
 
 

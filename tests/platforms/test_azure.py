@@ -5,7 +5,7 @@ import os
 
 from fairrank import storage
 from fairrank.lake import locks
-from tests.jobs.conftest import fairrank
+from tests.commands import fairrank
 from tests.platforms.conftest import ERASED, needs, run
 from tests.platforms.servers import SECRET, answers, free_ports, serving
 from tests.platforms.test_s3 import objects_holding

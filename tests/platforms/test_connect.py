@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from fairrank.engines.spark.launch import spark_home, submit_arguments
-from tests.jobs.conftest import fairrank, files_holding, rows
+from tests.commands import fairrank, files_holding, rows
 from tests.platforms.conftest import ERASED, submit
 from tests.platforms.servers import answers, free_ports, serving
 

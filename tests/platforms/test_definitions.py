@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from tests.jobs.conftest import ROOT
+from tests.commands import ROOT
 from tests.platforms.conftest import CONFIG, needs, run
 from tests.platforms.wheels import environment
 

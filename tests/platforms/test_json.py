@@ -4,9 +4,9 @@ import json
 import sys
 
 import pytest
-from fairrank.jobs import cli
 
-from tests.jobs.conftest import fairrank
+from fairrank.jobs.cli import app as cli
+from tests.commands import fairrank
 
 
 def test_success_returns_and_prints_the_rows(hiring, monkeypatch, capsys):

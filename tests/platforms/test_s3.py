@@ -24,8 +24,8 @@ from fairrank.engines.spark.launch import submit_arguments
 from fairrank.errors import UsageError
 from fairrank.lake import locks
 from fairrank.sources.table import TableReader
-from tests.jobs.conftest import fairrank, rows
-from tests.jobs.test_changing_input import after
+from tests.commands import fairrank, rows
+from tests.pipeline.test_changing_input import after
 from tests.platforms.conftest import ERASED, needs, submit
 from tests.platforms.servers import SECRET, seaweed, slow, unreliable, until
 

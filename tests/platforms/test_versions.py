@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.jobs.conftest import rows
+from tests.commands import rows
 from tests.platforms.conftest import run
 from tests.platforms.wheels import UV, environment
 
@@ -12,7 +12,7 @@ from tests.platforms.wheels import UV, environment
 WIDE_ROWS = """
 from fairrank.engines import Rows
 from fairrank.engines.spark.engine import Frame
-from fairrank.jobs.startup import Startup
+from fairrank.pipeline.startup import Startup
 import os, pyarrow as pa
 
 def noise(task):

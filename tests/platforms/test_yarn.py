@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fairrank.engines.spark.jars import spark_home
-from tests.jobs.conftest import rows
+from tests.commands import rows
 from tests.platforms.conftest import needs, run, submit
 from tests.platforms.servers import free_ports, serving
 from tests.platforms.wheels import BORROWED, bare_environment

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.jobs.conftest import ROOT
+from tests.commands import ROOT
 from tests.platforms.conftest import run
 
 UV = shutil.which("uv", path=str(Path(sys.executable).parent)) or "uv"

@@ -14,7 +14,7 @@ from fairrank.arrays.types import Array
 from fairrank.columns import stacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
-from fairrank.model import Description, Model
+from fairrank.trained import Description, TrainedMethod
 
 
 def rank_held_out(
@@ -44,13 +44,15 @@ def rank_held_out(
         # `score` ranks whole pools, and the top 10 of a slice is a far wider top. So everyone is ranked, and only
         # the places of the held-out are kept.
         ranked = held if config.source.paper_protocol else np.isin(people.pool, people.pool[held])
-        models = [Model(own, [*learnt[split, None], *learnt[split, own.learner]], split) for own in descriptions]
+        models = [
+            TrainedMethod(own, [*learnt[split, None], *learnt[split, own.learner]], split) for own in descriptions
+        ]
         rankings += _rankings(people, people.by_occupation(np.flatnonzero(ranked)), held, models)
     return {"rankings": stacked(rankings)}
 
 
 def _rankings(
-    people: Applications, occupations: dict[str, Array], held: Array, models: list[Model]
+    people: Applications, occupations: dict[str, Array], held: Array, models: list[TrainedMethod]
 ) -> Iterator[pa.Table]:
     pieces: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     scores = people.table["score"].to_numpy()

@@ -15,11 +15,11 @@ from fairrank.engines import Tables
 from fairrank.errors import InputError, place
 from fairrank.features import KINDS
 from fairrank.features.items import kind_of, looks_like
-from fairrank.model import Conventions
 from fairrank.privacy import rare_names
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.sources.tabular import as_text
 from fairrank.steps.intake import missing
+from fairrank.trained import Conventions
 
 GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
 MOST_OCCUPATIONS = 100_000

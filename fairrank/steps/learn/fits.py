@@ -9,7 +9,7 @@ from fairrank.arrays import states
 from fairrank.arrays.types import Fit, State
 from fairrank.columns import records
 from fairrank.config import Config
-from fairrank.model import Description, Parts
+from fairrank.trained import Description, Parts
 
 Row = dict[str, Any]
 

@@ -21,12 +21,12 @@ from fairrank.features import KINDS
 from fairrank.features.encoder import layout, without
 from fairrank.features.relevance import job_related
 from fairrank.methods import ORIGINAL, Method
-from fairrank.model import Parts
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.learn import usage
 from fairrank.steps.learn.fits import fit_row, fit_tables, for_every_method
 from fairrank.steps.learn.groups import Plan
 from fairrank.steps.learn.sample import first_of_each_pool, in_training_order
+from fairrank.trained import Parts
 
 LEAST_EXAMPLES = 10
 EFFECTS = ("direct_effect", "indirect_effect", "total_effect")

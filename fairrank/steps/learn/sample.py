@@ -16,8 +16,8 @@ from fairrank.columns import encode, joined, stacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
 from fairrank.features import KINDS
-from fairrank.model import Parts
 from fairrank.steps.buckets import Buckets, bucket_count, by_key
+from fairrank.trained import Parts
 
 
 def sample(

@@ -18,7 +18,6 @@ from fairrank.config.names import fold
 from fairrank.engines import Tables
 from fairrank.features.encoder import layout
 from fairrank.methods import ORIGINAL
-from fairrank.model import Parts
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.rankers import Ranker
 from fairrank.steps.buckets import Buckets
@@ -26,6 +25,7 @@ from fairrank.steps.learn import usage
 from fairrank.steps.learn.fits import fit_row, fit_tables, for_every_method
 from fairrank.steps.learn.sample import in_training_order
 from fairrank.steps.learn.scorecards import scorecard_rows
+from fairrank.trained import Parts
 
 
 class Pooled(NamedTuple):

@@ -12,8 +12,8 @@ from fairrank.arrays import scaling
 from fairrank.arrays.types import Array, Column, State
 from fairrank.errors import InputError
 from fairrank.features.encoder import layout
-from fairrank.model import Parts
 from fairrank.rankers import Ranker
+from fairrank.trained import Parts
 
 LEAST_ROWS = 20
 """A smaller input may lack a feature throughout by chance."""

@@ -17,11 +17,11 @@ from fairrank.columns import records, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
 from fairrank.errors import UsageError
-from fairrank.model import Description, Model
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.buckets import Buckets
 from fairrank.steps.learn.sample import first_of_each_pool, in_training_order
 from fairrank.steps.score import watched
+from fairrank.trained import Description, TrainedMethod
 
 MOMENTS = ("mean", "variance", "correlation", "rows", "squares")
 """What is stored for each figure and level. `squares` is the sum of the squared sizes of the pools."""
@@ -76,7 +76,7 @@ def baselines(
         if len(rows) >= LEAST_PEOPLE
     }
     learnt = prepared.to_pylist() + (trained.to_pylist() if trained else [])
-    models = [Model(own, learnt) for own in descriptions]
+    models = [TrainedMethod(own, learnt) for own in descriptions]
     predicted = np.full((len(models), len(people)), np.nan)
     for name, rows in occupations.items():
         for scores, model in zip(predicted, models, strict=True):

@@ -7,10 +7,10 @@ from scipy.special import chdtrc, rel_entr
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import Array
-from fairrank.model import Model
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.score import watched
 from fairrank.steps.score.baseline import MOMENTS
+from fairrank.trained import TrainedMethod
 
 FALSE_ALARMS = 0.03
 """The share of unchanged nights that may alarm. Half is spent on the occupations, and half on their sum."""
@@ -20,7 +20,7 @@ FIGURE = ["feature", "statistic", "level"]
 NEW, OLD = ["people", "new_squares", "total", "units"], [*MOMENTS, "units_mean", "units_deviation"]
 
 
-def tally(people: Applications, predicted: Array, model: Model) -> pa.Table | None:
+def tally(people: Applications, predicted: Array, model: TrainedMethod) -> pa.Table | None:
     """For one bucket: each occupation's sums for each figure and level, beside what the model stored."""
     occupations = [(name, rows, own) for name, rows in people.by_occupation().items() if (own := model.baseline(name))]
     if not occupations:

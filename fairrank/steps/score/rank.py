@@ -9,16 +9,16 @@ from fairrank.applications import Applications
 from fairrank.arrays.types import Array
 from fairrank.columns import APPLICATION, records, with_columns
 from fairrank.engines import Tables
-from fairrank.model import Model
 from fairrank.steps.buckets import check_pool_size
 from fairrank.steps.learn import usage
 from fairrank.steps.score import drift, reasons
+from fairrank.trained import TrainedMethod
 
 Explain = Literal["none", "exact", "estimate"]
 """Whose points to give: nobody's, those of rankers that have them, or also an estimate for a network."""
 
 
-def score(rows: pa.Table, model: Model, explain: Explain = "exact", watch: bool = False) -> Tables:
+def score(rows: pa.Table, model: TrainedMethod, explain: Explain = "exact", watch: bool = False) -> Tables:
     """`rows` are parsed and valid. They hold groups only for a method with a re-ranker. `watch` is for drift."""
     given = model.method.ranker.reads_given
     people = Applications(rows, model.description.source, {} if given else model.description.kinds)

@@ -12,8 +12,8 @@ from fairrank.arrays.types import Array, Column
 from fairrank.columns import APPLICATION, each_value, single, stacked, with_columns
 from fairrank.features import KINDS
 from fairrank.features.listed import SEPARATOR
-from fairrank.model import Model, Parts
 from fairrank.steps.learn.scorecards import spelt
+from fairrank.trained import Parts, TrainedMethod
 
 BASELINE = "(an average applicant)"
 WHOLE = "(the whole score)"
@@ -29,7 +29,7 @@ class Points:
         self._found: dict[str, list[tuple[Array, Array, pa.Array | None]]] = {}
         self._marks = {name: np.zeros(len(people), bool) for name in ("estimate", "estimates_group")}
 
-    def add(self, model: Model, rows: Array, parts: Parts) -> None:
+    def add(self, model: TrainedMethod, rows: Array, parts: Parts) -> None:
         ranker, state, columns = model.method.ranker, parts["ranker"], model.columns(parts)
         features = list(dict.fromkeys(column.feature for column in columns))
         owner = np.array([features.index(column.feature) for column in columns], int)
@@ -107,3 +107,16 @@ def _shapley(predict: Callable[[Array], Array], inputs: Array, owner: Array, par
     points = found[:, np.unique(owner, return_index=True)[1]].astype(float)
     # The last column also takes up the library's rounding to single precision.
     return np.column_stack([points, predict(inputs) - points.sum(axis=1)])
+
+
+def with_words(reasons: pa.Table) -> pa.Table:
+    def counts(points: float) -> str:
+        side = "for" if points > 0 else "against"
+        return f" counts {side} them by {abs(points):.2f} points" if points else " makes no difference"
+
+    change = each_value(pc.round(reasons["versus_pool"], 2), counts, pa.string())
+    marks = pc.if_else(
+        reasons["estimate"], " beside the rest of the pool (an estimate)", " beside the rest of the pool"
+    )
+    value = pc.binary_join_element_wise(" (", reasons["value"], ")", "").fill_null("")
+    return with_columns(reasons, words=pc.binary_join_element_wise(reasons["feature"], value, change, marks, ""))

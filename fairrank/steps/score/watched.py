@@ -15,7 +15,7 @@ from fairrank.applications import Applications
 from fairrank.arrays import scaling
 from fairrank.arrays.types import Array, State
 from fairrank.features import KINDS
-from fairrank.model import Parts
+from fairrank.trained import Parts
 
 SCORE = "(score)"
 """Stands in the place of a feature's name."""

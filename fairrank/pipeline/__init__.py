@@ -1,0 +1,1 @@
+"""Which steps run on which tables, with the run log. The Python API and the jobs both call this."""

@@ -1,0 +1,1 @@
+"""Brings a lake of an earlier format up to date."""

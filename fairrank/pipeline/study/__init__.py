@@ -1,0 +1,1 @@
+"""The study's seven jobs. `order.py` runs them."""

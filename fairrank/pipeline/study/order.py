@@ -1,0 +1,43 @@
+"""One job of the study, or `run`: every job that has not finished yet."""
+
+import uuid
+from datetime import UTC, datetime
+
+from fairrank.config import Config
+from fairrank.errors import UsageError
+from fairrank.lake.runlog import STUDY
+from fairrank.lake.store import Lake
+from fairrank.pipeline.run import open_run
+from fairrank.pipeline.study.evaluate import evaluate
+from fairrank.pipeline.study.ingest import ingest
+from fairrank.pipeline.study.preprocess import preprocess
+from fairrank.pipeline.study.rank import rank
+from fairrank.pipeline.study.split import split
+from fairrank.pipeline.study.train import train
+from fairrank.pipeline.study.validate import validate
+from fairrank.progress import say
+from fairrank.sources.inputs import Inputs
+from fairrank.sources.registry import reader_of
+
+JOBS = dict(zip(STUDY, (ingest, validate, split, preprocess, train, rank, evaluate), strict=True))
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+
+
+def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "run") -> None:
+    if not (config.source.score and config.source.features):
+        raise UsageError("A study needs source.score and source.features")
+    with open_run(lake, run_id, config, inputs) as run:
+        say(f"Run {run_id}")
+        names = [name for name in STUDY if not run.log.succeeded(name)] if job == "run" else [job]
+        if {"preprocess", "train"} & set(names):
+            lake.engine.warm_up("fairrank.steps.learn.train", "torch")
+        settings = config.model_dump(mode="json")
+        # The later jobs read the lake alone, so the input may be gone by then.
+        found = reader_of(config.source).fingerprints(inputs) if job in ("run", "ingest") else None
+        run.log.require_same("ingest", settings, found)
+        if job == "run" and len(names) < len(STUDY):
+            say(f"Resuming {run_id} at {names[0]}" if names else f"The run {run_id} has already finished")
+        run.execute([(name, JOBS[name]) for name in names], settings, found)

@@ -1,0 +1,1 @@
+"""The command line: its options, its output, and how a failure ends it."""

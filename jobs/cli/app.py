@@ -1,0 +1,77 @@
+"""The `fairrank` command. Each job imports what it needs when it is called, so that `sql` starts fast."""
+
+import sys
+import traceback
+from contextlib import nullcontext, suppress
+
+import typer
+
+from fairrank import stopping
+from fairrank.errors import FairrankError
+from fairrank.jobs import audit, erase, explain, migrate, promote, prune, report, score, sql, study
+from fairrank.jobs.cli import json_line, spark_files
+from fairrank.jobs.cli.options import startup, take_shared_options
+from fairrank.jobs.cli.streams import OutputClosed, named_streams
+from fairrank.progress import say
+
+app = typer.Typer(
+    help="Make the ranking of job applicants fairer, and see whether it worked.\n\n"
+    "Every command takes --engine embedded|spark. The default is embedded, unless the call needs Spark or has one of "
+    "spark-submit's options, such as --master, --remote and --conf. --json prints the result as one JSON object. "
+    "--verbose shows Spark's log and tracebacks, which may quote applicants' values.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for job, summary in study.HELP.items():
+    app.command(job, help=summary)(study.command_for(job))
+for command in (
+    score.score,
+    explain.explain,
+    audit.audit,
+    sql.sql,
+    report.report,
+    promote.promote,
+    erase.erase,
+    prune.prune,
+    migrate.migrate,
+    spark_files.jars,
+    spark_files.application,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    with stopping.on_signals(), named_streams(), json_line.as_json() if "--json" in sys.argv else nullcontext():
+        _main()
+
+
+def _main() -> None:
+    try:
+        command = take_shared_options(sys.argv[1:])
+        json_line.note(command=next(iter(command), None))
+        _invoke(command)
+        sys.stdout.flush()
+    except OutputClosed:
+        pass  # Piped into `head`.
+    except (Exception, KeyboardInterrupt) as error:
+        failure = stopping.cause_of(error)
+        if startup.verbose:
+            with suppress(FairrankError):
+                say(traceback.format_exc())
+        json_line.report(failure)
+        sys.exit(failure.exit_code)
+
+
+def _invoke(command: list[str]) -> None:
+    try:
+        app(command, prog_name="fairrank")
+    except SystemExit as stop:
+        # Typer exits without a word on an interruption, and on any broken pipe or socket.
+        if stopping.requested():
+            raise KeyboardInterrupt from stop
+        if isinstance(stop.__context__, BrokenPipeError):
+            raise stop.__context__ from None
+        if stop.code:  # Databricks counts even SystemExit(0) as a failure.
+            raise

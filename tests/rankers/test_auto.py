@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fairrank.arrays import states
+from fairrank.arrays.segments import places
+from fairrank.rankers import Auto, GroupOffset, RankNet, Scorecard
+from tests.rankers.test_rankers import halves, outcome
+from tests.samples import planted, training_set
+
+
+@pytest.fixture(scope="module")
+def biased():
+    train, test = halves()
+    return train, test, Scorecard().fit(train).state, Auto().fit(train)
+
+
+def applied(fit):
+    return [row for row in fit.choices if row["applied"]]
+
+
+def test_it_narrows_the_gap_within_its_budget_on_new_pools(biased):
+    train, test, plain, fit = biased
+    before, after = outcome(Scorecard(), plain, test), outcome(Auto(), fit.state, test)
+    thrifty = outcome(Auto(), Auto(budget=0.02).fit(train).state, test)
+    assert before[0] < thrifty[0] < after[0] < 0
+    assert after[0] > 0.55 * before[0]
+    assert after[1] >= 0.95 * before[1] and thrifty[1] >= 0.98 * before[1]
+    assert (Auto().label(fit.state), Auto().estimates_group(fit.state)) == ("auto", False)
+
+
+def test_it_reverses_no_curve_and_adds_none(biased):
+    _, _, plain, fit = biased
+    for old, new in zip(Scorecard().curves(plain), Auto().curves(fit.state), strict=True):
+        assert old[0] == new[0] and np.array_equal(old[1], new[1])
+        assert np.array_equal(np.sign(np.diff(old[2])), np.sign(np.diff(new[2])))
+
+
+def test_the_record_has_a_frontier_that_never_overshoots(biased):
+    choices = biased[3].choices
+    assert [row["budget"] for row in applied(biased[3])] == [0.05]
+    assert choices[0]["ratio_after"] < choices[-1]["ratio_after"]
+    for row in choices:
+        assert row["expected_cost"] <= row["budget"]
+        assert row["gap_before"] <= row["gap_after"] <= 0
+        assert row["kept"] == (row["chosen"] == "auto") == (row["ratio_after"] > row["ratio_before"])
+
+
+def test_without_bias_it_is_the_scorecard():
+    pooled, same = Auto().starts_from.fit(planted(1000, bias=0, seed=99)).state, 0
+    for seed in range(20):
+        rows = planted(1000, bias=0, seed=seed)
+        fit, plain = (ranker.fit_occupation(rows, pooled, 10) for ranker in (Auto(), Scorecard()))
+        same += states.dump(own=fit.state) == states.dump(own=plain.state) and fit.reason == "no clear gap"
+    assert same >= 18
+
+
+def test_one_feature_holds_no_fairer_alternative(biased):
+    fit = Auto().fit(replace(biased[0], features=biased[0].features[:, 1:2]))
+    [row] = applied(fit)
+    assert fit.reason == row["reason"] == "these features hold no fairer alternative within the budget"
+    assert Auto().label(fit.state) == row["chosen"] == "scorecard"
+    assert row["trials"] > 0 and not row["kept"]
+
+
+def test_it_raises_the_lowest_ratio_of_two_attributes():
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(2, size=(2, 20_000))
+    x = rng.normal(size=(20_000, 4)) - 0.7 * np.column_stack([first, second, 0 * first, 0 * first])
+    score = (x.sum(axis=1) + 0.5 * rng.normal(size=20_000) + 9) / 16
+    rows = training_set(x, score, first, np.arange(20_000) // 100, groupings=(first, second))
+    train, test = rows.take(np.arange(4000)), rows.take(np.arange(4000, 20_000))
+
+    def ratios(ranker):
+        top = places(test.pool, ranker.predict(ranker.fit(train).state, test.features)) <= 10
+        return np.array([top[codes == 1].mean() / top[codes == 0].mean() for codes in test.groupings])
+
+    assert ratios(Auto()).min() > ratios(Scorecard()).max() + 0.05
+
+
+def test_it_records_no_figure_without_enough_people(biased):
+    train = biased[0]
+    few = (np.arange(len(train)) < 4).astype(int)
+    for fit, reason in (
+        (Auto().fit_occupation(train, None, 250), "no pool is larger than k"),
+        (Auto().fit(replace(train, protected=few, group=few)), "no attribute has two groups large enough to compare"),
+    ):
+        [row] = applied(fit)
+        assert fit.reason == row["reason"] == reason
+        assert row["gap_before"] is row["ratio_before"] is row["gap_p"] is None
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_the_proxy_bonus_is_there_by_name_and_owns_up(biased, flipped):
+    train, test, plain, _ = biased
+    auto = Auto(candidates=("scorecard", "offset"))
+    fit = auto.fit(replace(train, protected=1 - train.protected) if flipped else train)
+    state = states.load(states.dump(own=fit.state))["own"]
+    assert [(row["candidate"], row["kept"]) for row in applied(fit)] == [("scorecard", False), ("offset", True)]
+    assert (auto.label(state), auto.estimates_group(state), state["offset"] < 0) == ("offset", True, flipped)
+    assert auto.points(state, test.features) is auto.curves(state) is None
+    assert abs(outcome(auto, state, test)[0]) < 0.3 * abs(outcome(Scorecard(), plain, test)[0])
+
+
+@pytest.mark.parametrize("name", ["exposure", "quantile_repair"])
+def test_a_network_can_be_named(name):
+    auto, rows = Auto(candidates=(name,), budget=0.2, network=RankNet(hidden=(3,))), planted(1000, bias=1.5)
+    state = auto.fit(rows).state
+    assert auto.label(state) == name
+    assert np.array_equal(auto.predict(state, rows.features), RankNet().predict(state, rows.features))
+
+
+@pytest.mark.parametrize(("ranker", "label"), [(RankNet(), "original"), (GroupOffset(), "offset")])
+def test_a_state_of_an_earlier_release_ranks_as_it_did(ranker, label):
+    rows = planted(300)
+    state = ranker.fit(rows).state
+    assert np.array_equal(Auto().predict(state, rows.features), ranker.predict(state, rows.features))
+    assert (Auto().label(state), Auto().points(state, rows.features)) == (label, None)
