@@ -18,9 +18,11 @@ Tables hold unfinished runs too; views show finished runs only.
 for view in views().values():
     print(f"| `{view.name}` | {view.comment} |")
 for table in tables().values():
-    keys, partitions = (", ".join(f"`{name}`" for name in names) for names in (table.keys, table.partitions))
+    keys = ", ".join(f"`{name}`" for name in table.keys)
+    partitions = ", ".join(f"`{name}`" for name in table.partitions)
     print(f"\n## `{table.name}`\n\n{table.comment}.\n")
     print(f"Access: {table.access}. Written by: {table.job}. Key: {keys}. Partitions: {partitions}.\n")
     print("| Column | Type | Meaning |\n|---|---|---|")
-    for name, (kind, comment) in list(table.columns.items())[1:]:
-        print(f"| `{name}` | `{kind}` | {comment} |")
+    for name, column in table.columns.items():
+        if name != "run_id":
+            print(f"| `{name}` | `{column.sql_type}` | {column.comment} |")

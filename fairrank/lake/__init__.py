@@ -1,1 +1,1 @@
-"""The Delta tables: their declarations, reading and writing, the run log, removal, migration and SQL."""
+"""The Delta tables: their declarations, reading and writing, locks, the run log, removal and SQL."""

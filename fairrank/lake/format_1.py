@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -20,11 +20,12 @@ AVERAGES = View("averages", (files("fairrank.schemas") / "migrations" / "average
 
 
 def holds(lake: Lake) -> bool:
+    """Says whether the lake is still of format 1."""
     return lake.format() == 1
 
 
 def config(log: RunLog) -> Config:
-    """Its re-rankers filled as many places as the largest k."""
+    """Returns a study's configuration. Format 1 gave a re-ranker no k, and filled as many places as the largest."""
     stored = json.loads(log.rows["ingest"]["config"])
     for method in stored["methods"]:
         if method["reranker"]:
@@ -33,35 +34,64 @@ def config(log: RunLog) -> Config:
 
 
 def model_states(lake: Lake, **where: Any) -> pa.Table:
-    """Format 1 kept them in `models`, until the migration rewrites that table."""
+    """Returns the rows of `model_states`. Format 1 keeps them in `models`, until the migration rewrites that table."""
     if lake.format("models") != 1:
         return lake.fetch("model_states", **where)
-    by_run = defaultdict(list)
-    for row in lake.records("models", list(tables()["model_states"].columns), **where):
-        by_run[row["run_id"]].append(row)
-    rows = [row for run_id, own in by_run.items() for row in _states(RunLog(lake, run_id), own)]
-    return pa.Table.from_pylist(rows, tables()["model_states"].schema_of())
+    declared = tables()["model_states"]
+    models_by_run = defaultdict(list)
+    for model in lake.records("models", list(declared.columns), **where):
+        models_by_run[model["run_id"]].append(model)
+    rows: list[dict[str, Any]] = []
+    for run_id, models in models_by_run.items():
+        rows.extend(_states_of_study(RunLog(lake, run_id), models))
+    return pa.Table.from_pylist(rows, declared.schema_of())
 
 
-def _states(log: RunLog, rows: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _states_of_study(log: RunLog, models: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Turns one study's rows of `models` into rows of `model_states`.
+
+    Format 1 kept the encoder inside every pre-processor's state. It stored neither the protected groups with a
+    model, nor a description of each method.
+    """
     if not log.rows.get("validate", {}).get("feature_kinds"):
         return
-    made, kinds, encoders = config(log), log.feature_kinds, {}
-    protected: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for row in log.lake.records("group_sizes", run_id=log.run_id):
-        protected[row["split"], row["occupation"]] += [row["group_name"]] * row["protected"]
-    learners = {method.name for method in made.learners}
-    for row in rows:
-        if row["state"] and row["part"] == "preprocessor":
-            parts = states.load(row["state"])
-            levels = {name: parts["scaler"].pop(f"levels_{i}", None) for i, name in enumerate(kinds)}
-            encoders[row["split"]] = {name: own for name, own in levels.items() if own is not None}
-            parts["protected"] = {"groups": np.array(sorted(protected[row["split"], row["occupation"]]))}
-            row["state"] = states.dump(**parts)
-        if row["method"] in learners:
-            yield row
+    study_config = config(log)
+    kinds = log.feature_kinds
+    protected_groups = _protected_groups(log)
+    learners = {method.name for method in study_config.learners}
+
+    encoder_by_split = {}
+    for model in models:
+        if model["state"] and model["part"] == "preprocessor":
+            parts = states.load(model["state"])
+            encoder_by_split[model["split"]] = _take_levels(parts["scaler"], kinds)
+            groups = protected_groups[model["split"], model["occupation"]]
+            parts["protected"] = {"groups": np.array(sorted(groups))}
+            model["state"] = states.dump(**parts)
+        if model["method"] in learners:
+            yield model
+
     shared = {"run_id": log.run_id, "job": "preprocess", "status": "fitted"}
-    for split, encoder in encoders.items():
+    for split, encoder in encoder_by_split.items():
         yield shared | {"part": "encoder", "split": split, "state": states.dump(encoder=encoder)}
-    for description in Description.of(made, kinds, {}):
+    for description in Description.of(study_config, kinds, {}):
         yield shared | description.row()
+
+
+def _protected_groups(log: RunLog) -> defaultdict[tuple[int, str], list[str]]:
+    """Returns the names of the protected groups, by split and occupation."""
+    groups = defaultdict(list)
+    for row in log.lake.records("group_sizes", run_id=log.run_id):
+        if row["protected"]:
+            groups[row["split"], row["occupation"]].append(row["group_name"])
+    return groups
+
+
+def _take_levels(scaler: dict[str, Any], features: Iterable[str]) -> dict[str, Any]:
+    """Removes the features' levels from a scaler's state, where they go by position, and returns them by name."""
+    levels_by_feature = {}
+    for position, feature in enumerate(features):
+        levels = scaler.pop(f"levels_{position}", None)
+        if levels is not None:
+            levels_by_feature[feature] = levels
+    return levels_by_feature

@@ -17,13 +17,20 @@ from threading import Event, Lock, Thread
 from fairrank import storage
 from fairrank.errors import FairrankError, UsageError
 
-VARIABLE = "FAIRRANK_LEASE_SECONDS"
+TERM_VARIABLE = "FAIRRANK_LEASE_SECONDS"
+RENEWALS_PER_TERM = 6
+"""Several may fail before the claim dies."""
+STORE_ROUNDING_SECONDS = 1
+"""Some stores round their times to a second."""
+CLAIM_FILE = re.compile(r"/_locks/(?P<claim>[^/]+/\d+s-\w+)/[^/]+$")
+"""A claim is a folder `NAME/OWNER`, and the owner starts with the term: `lake/60s-9f3c…`."""
 
 
 class Claims:
     """A lake's folder of claims, on an object store."""
 
     seconds = 60
+    """The default term."""
 
     def __init__(self, lake: str) -> None:
         self.folder = f"{lake}/_locks"
@@ -39,49 +46,55 @@ class Claims:
 
 
 class Lease:
+    """This process's hold on one named lock. A thread renews it from `acquire` until `release`."""
+
     def __init__(self, claims: Claims, name: str) -> None:
-        given = os.environ.get(VARIABLE) or str(claims.seconds)
-        if not given.isdecimal() or int(given) < 1:
-            raise UsageError(f"{VARIABLE} must be a whole number of seconds, 1 or more")
-        self.claims, self.seconds = claims, int(given)
+        term = os.environ.get(TERM_VARIABLE) or str(claims.seconds)
+        if not term.isdecimal() or int(term) < 1:
+            raise UsageError(f"{TERM_VARIABLE} must be a whole number of seconds, 1 or more")
+        self.claims = claims
+        self.seconds = int(term)
         self.name = name.replace(":", "~")  # Hadoop refuses a colon in a path.
         self._claim = ""
-        self._renewed = 0.0
-        """When the last renewal began, by this machine's clock."""
-        self._stamp = 0
-        """When the store received it, by the store's."""
-        self._lost, self._ended, self._renewing = False, Event(), Lock()
+        self._renewed_here = 0.0
+        """When the last renewal began, in seconds by this machine's clock."""
+        self._renewed_in_store = 0
+        """When the store received it, in milliseconds by the store's clock."""
+        self._is_lost = False
+        self._released = Event()
+        self._renewing = Lock()
 
     def acquire(self) -> bool:
-        """Tries once."""
+        """Tries once to take the lock, and returns whether it succeeded."""
         self._claim = f"{self.name}/{self.seconds}s-{uuid.uuid4().hex}"
         try:
-            won = self._renew()
+            is_alone = self._write_claim()
         except BaseException:
             self._withdraw()
             raise
-        if won:
-            Thread(target=self._keep, daemon=True).start()
+        if is_alone:
+            Thread(target=self._renew_until_released, daemon=True).start()
         else:
             self._withdraw()
-        return won
+        return is_alone
 
     def others(self, name: str = "") -> set[str]:
-        """The names that are held by other leases: all of them, or only this one."""
-        return {claim.partition("/")[0] for claim in self._live(self._stamps(name))}
+        """Returns the names of the locks that other leases hold. With `name`, looks at that lock only."""
+        return {claim.partition("/")[0] for claim in self._live_rivals(self._renewal_times(name))}
 
     def require(self) -> None:
         """Fails if the lock was taken away, as it may be from a process that stood still for a whole term."""
-        if self._age() > self.seconds / 2:
-            self._refresh()
-        if self._lost:
+        # Unlike the monotonic clock, this one goes on while a machine sleeps.
+        if time.time() - self._renewed_here > self.seconds / 2:
+            self._renew()
+        if self._is_lost:
             raise FairrankError(
                 f"This job lost its lock in {self.claims.folder}, because it could not renew it for {self.seconds} "
-                f"seconds. Run the command again. If that recurs, raise {VARIABLE}."
+                f"seconds. Run the command again. If that recurs, raise {TERM_VARIABLE}."
             )
 
     def release(self) -> None:
-        self._ended.set()
+        self._released.set()
         with self._renewing:
             self._withdraw()
 
@@ -89,53 +102,58 @@ class Lease:
         with suppress(Exception):  # The claim then dies of age.
             self.claims.remove(self._claim)
 
-    def _keep(self) -> None:
-        while not self._ended.wait(self.seconds / 6):
+    def _renew_until_released(self) -> None:
+        while not self._released.wait(self.seconds / RENEWALS_PER_TERM):
             with suppress(Exception):  # `require` tries again, and reports it.
-                self._refresh()
+                self._renew()
 
-    def _refresh(self) -> None:
+    def _renew(self) -> None:
+        """Writes the claim again, or notes that the lock is lost."""
         with self._renewing:
-            if self._ended.is_set() or self._lost:
+            if self._released.is_set() or self._is_lost:
                 return
             # Whoever finds a claim dead removes it, and that is how its owner learns of it.
-            if self._claim not in self._stamps(self.name):
-                self._lost = True
+            if self._claim not in self._renewal_times(self.name):
+                self._is_lost = True
                 return
-            before = self._renewed
-            alone = self._renew()
+            previous_renewal = self._renewed_here
+            is_alone = self._write_claim()
             # Within the term, another claim is only a contender's, who will withdraw.
-            self._lost = not alone and time.time() - before > self.seconds
+            self._is_lost = not is_alone and time.time() - previous_renewal > self.seconds
 
-    def _renew(self) -> bool:
-        """Returns whether this is the only live claim to the name."""
+    def _write_claim(self) -> bool:
+        """Writes the claim, and returns whether it is the only live one on this lock."""
         began = time.time()
         self.claims.put(self._claim)
-        stamps = self._stamps(self.name)
-        if self._claim not in stamps:
+        renewal_times = self._renewal_times(self.name)
+        if self._claim not in renewal_times:
             return False
-        self._renewed, self._stamp = began, stamps[self._claim]
-        return not self._live(stamps)
+        self._renewed_here = began
+        self._renewed_in_store = renewal_times[self._claim]
+        return not self._live_rivals(renewal_times)
 
-    def _age(self) -> float:
-        # Unlike the monotonic clock, this one goes on while a machine sleeps.
-        return time.time() - self._renewed
+    def _renewal_times(self, name: str) -> dict[str, int]:
+        """Returns when each claim on the lock was last written, by the store's clock. An empty name means all locks."""
+        times: dict[str, int] = {}
+        for file in self.claims.files(name):
+            if match := CLAIM_FILE.search(file.name):
+                claim = match["claim"]
+                times[claim] = max(file.modified, times.get(claim, 0))
+        return times
 
-    def _stamps(self, below: str) -> dict[str, int]:
-        stamps: dict[str, int] = {}
-        for file in self.claims.files(below):
-            if found := re.search(r"/_locks/([^/]+/\d+s-\w+)/[^/]+$", file.name):
-                stamps[found[1]] = max(file.modified, stamps.get(found[1], 0))
-        return stamps
-
-    def _live(self, stamps: dict[str, int]) -> list[str]:
-        """The other owners' claims. Dead ones are removed."""
+    def _live_rivals(self, renewal_times: dict[str, int]) -> list[str]:
+        """Returns the other owners' live claims, and removes their dead ones."""
         live = []
-        for claim in stamps.keys() - {self._claim}:
-            term = int(claim.partition("/")[2].partition("s")[0])
-            # Some stores round their times to a second.
-            if self._stamp - stamps[claim] > (term + 1) * 1000:
+        for claim in renewal_times.keys() - {self._claim}:
+            age_in_milliseconds = self._renewed_in_store - renewal_times[claim]
+            if age_in_milliseconds > (_term_of(claim) + STORE_ROUNDING_SECONDS) * 1000:
                 self.claims.remove(claim)
             else:
                 live.append(claim)
         return live
+
+
+def _term_of(claim: str) -> int:
+    """Returns the seconds that a claim lives without renewal, which its owner chose and put into its name."""
+    owner = claim.partition("/")[2]
+    return int(owner.partition("s")[0])

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,97 +19,158 @@ from fairrank.lake.tables import tables
 from fairrank.privacy import rare_names
 
 NAMING_RARE_GROUPS = ("exact_impact_ratios", "exact_funnel", "exact_realised_impact")
-Traces = dict[str, list[dict[str, Any]]]
-"""For each table, how many `rows` each person has in each run, and in which split a model was `trained` on them."""
+"""The tables that show a rare group under its real name."""
+TABLES_AT_ONCE = 4
+"""Much of the work on a Delta table is waiting, so several overlap well."""
 
 
-def trace(lake: Lake, ids: Collection[str]) -> Traces:
+class Trace(NamedTuple):
+    """How many rows one person has in one table and run."""
+
+    candidate_id: str
+    run_id: str
+    trained_in_split: int | None
+    """In the table `splits`, the split whose models were trained on these rows."""
+    rows: int
+
+
+class RareName(NamedTuple):
+    """The name of a group that only a few people of a run have."""
+
+    run_id: str
+    attribute: str
+    group_name: str
+
+    @classmethod
+    def of(cls, holder: dict[str, Any]) -> "RareName":
+        """Takes a row of `rare_groups`."""
+        return cls(holder["run_id"], holder["attribute"], holder["group_name"])
+
+
+def trace(lake: Lake, ids: Collection[str]) -> dict[str, list[Trace]]:
+    """Finds the people's rows, and returns the traces for each table that holds ids."""
     people = pa.array(ids, pa.string())
 
-    def find(rows: pa.Table) -> Tables:
+    def count_rows(rows: pa.Table) -> Tables:
         rows = rows.filter(pc.is_in(rows["candidate_id"], people))
-        trained = pc.if_else(rows["sampled"], rows["split"], None) if "sampled" in rows.column_names else None
-        found = with_columns(rows, trained=trained).group_by(["candidate_id", "run_id", "trained"], use_threads=False)
-        return {"found": found.aggregate([([], "count_all")]).rename_columns({"count_all": "rows"})}
+        split = pc.if_else(rows["sampled"], rows["split"], None) if "sampled" in rows.column_names else None
+        rows = with_columns(rows, trained_in_split=split)
+        grouped = rows.group_by(["candidate_id", "run_id", "trained_in_split"], use_threads=False)
+        return {"traces": grouped.aggregate([([], "count_all")]).rename_columns({"count_all": "rows"})}
 
-    def look(table: str) -> list[dict[str, Any]]:
-        columns = ["run_id", "candidate_id", *(["split", "sampled"] if table == "splits" else [])]
-        return lake.engine.apply(find, ["found"], rows=lake.read(table, columns)).records("found")
+    def traces_in(table: str) -> list[Trace]:
+        columns = ["run_id", "candidate_id"]
+        if table == "splits":
+            columns += ["split", "sampled"]
+        counts = lake.engine.apply(count_rows, ["traces"], rows=lake.read(table, columns)).records("traces")
+        return [Trace(**count) for count in counts]
 
     names = [name for name, table in tables().items() if table.holds_ids and lake.exists(name)]
-    return dict(zip(names, _at_once(look, names), strict=True))
+    return dict(zip(names, _for_each_table(traces_in, names), strict=True))
 
 
-def erase(lake: Lake, ids: Collection[str], traces: Traces) -> None:
+def erase(lake: Lake, ids: Collection[str], traces_by_table: dict[str, list[Trace]]) -> None:
+    """Bars the people from later jobs, and removes the rows that `trace` found from the tables and their files."""
     people = pa.array(ids, pa.string())
+
+    def without_people(rows: pa.Table) -> pa.Table:
+        return rows.filter(pc.invert(pc.is_in(rows["candidate_id"], people)))
+
     # First, so that after a crash no retry can read them in again.
     erasures.bar(lake, ids)
     # Before `rare_groups` loses their rows.
     forget_names(lake, set(ids))
-    for table, found in traces.items():
-        for run_id in sorted({row["run_id"] for row in found}):
+    for table, traces in traces_by_table.items():
+        for run_id in sorted({trace.run_id for trace in traces}):
             # A delete would put the ids into the transaction log, with the text of its predicate.
-            rewrite(lake, table, run_id, lambda rows: rows.filter(pc.invert(pc.is_in(rows["candidate_id"], people))))
+            rewrite(lake, table, run_id, without_people)
     # Also where nothing matched: replaced files, and those of killed jobs, may hold them.
-    _at_once(lake.vacuum, [name for name, table in tables().items() if table.holds_ids])
+    _for_each_table(lake.vacuum, [name for name, table in tables().items() if table.holds_ids])
 
 
 def forget_names(lake: Lake, ids: Collection[str]) -> None:
-    """Takes the rare names of groups that only these people have out of the exact tables. Their figures stay.
-
-    A name whose holder was not recorded may be theirs, unless someone who stays is known to have it.
-    """
-    rows = lake.records("rare_groups")
-    staying = [row for row in rows if row["candidate_id"] is not None and row["candidate_id"] not in ids]
-    in_any_run = {row["group_name"] for row in staying}
-    staying += [row for row in rows if row["candidate_id"] is None and row["group_name"] in in_any_run]
-    still_held = set(map(_name, staying))
-    forgotten = sorted({_name(row) for row in rows} - still_held)
-    for run_id, names in groupby(forgotten, lambda name: name[0]):
-        stored = {table: lake.fetch(table, run_id=run_id) for table in NAMING_RARE_GROUPS}
-        cells = {cell for table in stored.values() for cell in table["group_name"].drop_null().unique().to_pylist()}
-        numbers = (int(number) for cell in cells for number in re.findall(r"\(erased value (\d+)\)", cell))
-        renames: dict[str, dict[str, str]] = defaultdict(dict)
-        for number, (_, column, name) in enumerate(names, max(numbers, default=0) + 1):
-            renames[column][name] = f"(erased value {number})"
-        for table, exact in stored.items():
-            if len(exact) and (renamed := rare_names.renamed(exact, renames))["group_name"] != exact["group_name"]:
-                lake.replace(table, renamed, run_id=run_id)
-        if len(lake.fetch("model_states", ["part"], run_id=run_id)):
-            rewrite(lake, "model_states", run_id, partial(_without_digests, renames=renames))
-    _at_once(lake.vacuum, NAMING_RARE_GROUPS)
+    """Takes the rare names of groups that only these people have out of the exact tables. Their figures stay."""
+    holders = lake.records("rare_groups")
+    still_held = _names_still_held(holders, ids)
+    forgotten = sorted({RareName.of(holder) for holder in holders} - still_held)
+    for run_id, names in groupby(forgotten, lambda name: name.run_id):
+        _replace_with_labels(lake, run_id, list(names))
+    _for_each_table(lake.vacuum, NAMING_RARE_GROUPS)
     if forgotten:
         lake.vacuum("model_states")
-        lake.replace("rare_groups", records([row for row in rows if _name(row) in still_held]))
+        lake.replace("rare_groups", records([holder for holder in holders if RareName.of(holder) in still_held]))
         lake.vacuum("rare_groups")
 
 
-def _without_digests(states: pa.Table, renames: rare_names.Renames) -> pa.Table:
-    """A digest would confirm a guess at the name."""
-    for name, label in (pair for of_column in renames.values() for pair in of_column.items()):
-        states = with_columns(states, state=pc.replace_substring(states["state"], rare_names.digest(name), label))
+def _names_still_held(holders: Sequence[dict[str, Any]], erased_ids: Collection[str]) -> set[RareName]:
+    """Returns the rare names that someone has who is not erased. `holders` are the rows of `rare_groups`.
+
+    A name whose holder was not recorded may be an erased person's. It is kept only if someone who stays is known to
+    have it, in any run.
+    """
+    names = set()
+    unrecorded = set()
+    for holder in holders:
+        if holder["candidate_id"] is None:
+            unrecorded.add(RareName.of(holder))
+        elif holder["candidate_id"] not in erased_ids:
+            names.add(RareName.of(holder))
+    held_in_any_run = {name.group_name for name in names}
+    return names | {name for name in unrecorded if name.group_name in held_in_any_run}
+
+
+def _replace_with_labels(lake: Lake, run_id: str, names: Sequence[RareName]) -> None:
+    """Gives each name a label such as "(erased value 3)", in one run's exact tables and models."""
+    exact_tables = {table: lake.fetch(table, run_id=run_id) for table in NAMING_RARE_GROUPS}
+    labels: dict[str, dict[str, str]] = defaultdict(dict)
+    for number, name in enumerate(names, _highest_label(exact_tables.values()) + 1):
+        labels[name.attribute][name.group_name] = f"(erased value {number})"
+    for table, rows in exact_tables.items():
+        if not len(rows):
+            continue
+        relabelled = rare_names.renamed(rows, labels)
+        if relabelled["group_name"] != rows["group_name"]:
+            lake.replace(table, relabelled, run_id=run_id)
+    if len(lake.fetch("model_states", ["part"], run_id=run_id)):
+        rewrite(lake, "model_states", run_id, partial(_without_digests, labels=labels))
+
+
+def _highest_label(exact_tables: Iterable[pa.Table]) -> int:
+    """Returns the highest number that earlier erasures gave to a label, or 0."""
+    numbers: list[int] = []
+    for rows in exact_tables:
+        for group_name in rows["group_name"].drop_null().unique().to_pylist():
+            numbers.extend(map(int, re.findall(r"\(erased value (\d+)\)", group_name)))
+    return max(numbers, default=0)
+
+
+def _without_digests(states: pa.Table, labels: rare_names.Renames) -> pa.Table:
+    """Puts each name's label in place of its digest in the models, since a digest would confirm a guess at the name."""
+    for labels_of_attribute in labels.values():
+        for name, label in labels_of_attribute.items():
+            states = with_columns(states, state=pc.replace_substring(states["state"], rare_names.digest(name), label))
     return states
 
 
-def _name(row: dict[str, Any]) -> tuple[str, str, str]:
-    return row["run_id"], row["attribute"], row["group_name"]
-
-
 def rewrite(lake: Lake, table: str, run_id: str, change: Callable[[pa.Table], pa.Table]) -> None:
+    """Replaces a run's rows of a table with what `change` makes of them, piece by piece."""
     changed = lake.engine.apply(lambda rows: {"rows": change(rows)}, rows=lake.read(table, run_id=run_id))
     lake.replace(table, changed["rows"], run_id=run_id)
     lake.release(())
 
 
 def drop_runs(lake: Lake, runs_by_table: dict[str, list[str]]) -> None:
+    """Drops the listed runs from each table, and deletes the files that held them."""
+
     def clear(table: str) -> None:
         if runs_by_table[table] and lake.exists(table):
             lake.drop(table, runs_by_table[table])
         lake.vacuum(table)
 
-    _at_once(clear, [name for name, run_ids in runs_by_table.items() if run_ids or tables()[name].holds_people])
+    # A table of people is vacuumed even if it loses no run: a killed job may have left files in it.
+    _for_each_table(clear, [name for name, run_ids in runs_by_table.items() if run_ids or tables()[name].holds_people])
 
 
-def _at_once(work: Callable[[str], Any], names: Iterable[str]) -> list[Any]:
-    with ThreadPoolExecutor(4) as threads:
+def _for_each_table(work: Callable[[str], Any], names: Iterable[str]) -> list[Any]:
+    with ThreadPoolExecutor(TABLES_AT_ONCE) as threads:
         return list(threads.map(work, names))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import yaml
@@ -31,16 +31,24 @@ ARROW_TYPES = {
 }
 
 
+class Column(NamedTuple):
+    sql_type: str
+    comment: str
+
+
 @dataclass(frozen=True)
 class Table:
+    """One table's declaration in `schemas/tables.yaml`."""
+
     name: str
     comment: str
     job: str
+    """The jobs that write it."""
     access: str
+    """Open, personal or sensitive."""
     keys: tuple[str, ...]
     partitions: tuple[str, ...]
-    columns: dict[str, tuple[str, str]]
-    """Each column's type and comment."""
+    columns: dict[str, Column]
     format: int
 
     @property
@@ -53,24 +61,38 @@ class Table:
         return self.holds_ids or self.name.startswith("exact_")
 
     def schema_of(self, columns: Sequence[str] | None = None) -> pa.Schema:
-        """A column of an earlier format, which only its migration asks for, is text."""
-        return pa.schema({name: ARROW_TYPES[self.columns.get(name, ["string"])[0]] for name in columns or self.columns})
+        """Returns the Arrow schema of these columns, by default of all."""
+        types = {}
+        for name in columns or self.columns:
+            # A column of an earlier format, which only its migration asks for, is text.
+            types[name] = ARROW_TYPES[self.columns[name].sql_type] if name in self.columns else pa.string()
+        return pa.schema(types)
 
     def ddl_of(self, columns: Sequence[str] | None = None) -> str:
-        return ", ".join(f"{name} {self.columns[name][0]}" for name in columns or self.columns)
+        """Returns the same schema as Spark's SQL writes it."""
+        return ", ".join(f"{name} {self.columns[name].sql_type}" for name in columns or self.columns)
 
     def marks(self, column: str) -> dict[str, str]:
-        """The metadata that is stored with a column."""
-        return {"comment": self.columns[column][1]} | ({FORMAT_KEY: str(self.format)} if column == "run_id" else {})
+        """Returns the metadata that is stored with a column."""
+        metadata = {"comment": self.columns[column].comment}
+        if column == "run_id":
+            metadata[FORMAT_KEY] = str(self.format)
+        return metadata
 
     def described(self, skip: Collection[str] = ()) -> pa.Schema:
-        return pa.schema(f if f.name in skip else f.with_metadata(self.marks(f.name)) for f in self.schema_of())
+        """Returns the Arrow schema with the metadata of every column but those in `skip`."""
+        return pa.schema(
+            field if field.name in skip else field.with_metadata(self.marks(field.name)) for field in self.schema_of()
+        )
 
 
 @dataclass(frozen=True)
 class View:
+    """One file of `schemas/views/`."""
+
     name: str
     text: str
+    """A query, in which `{name}` stands for a table or another view. Its comment lines describe the view."""
 
     @property
     def comment(self) -> str:
@@ -78,58 +100,70 @@ class View:
 
     @property
     def needs(self) -> list[str]:
+        """The tables and views that it reads."""
         return list(dict.fromkeys(re.findall(r"\{(\w+)\}", self.text)))
 
     def sql(self, prefix: str = "") -> str:
+        """Returns the query, with `prefix` before the name of each table and view."""
         query = re.sub(r"^--.*\n", "", self.text, flags=re.MULTILINE)
         return query.format(**{name: prefix + name for name in self.needs})
 
 
 @cache
-def _declared() -> dict[str, Any]:
+def _declarations() -> dict[str, Any]:
     return yaml.load((files("fairrank.schemas") / "tables.yaml").read_bytes(), yaml.CSafeLoader)
 
 
 @cache
 def tables() -> dict[str, Table]:
-    return {
-        name: Table(
-            name,
-            table["comment"],
-            table["job"],
-            table["access"],
-            ("run_id", *table["keys"]),
-            ("run_id", *table.get("partitions", ())),
-            {"run_id": ("string", "The run"), **table["columns"]},
-            format_version(),
-        )
-        for name, table in _declared()["tables"].items()
-    }
+    """Returns every table's declaration, by name."""
+    return {name: _table(name, declaration) for name, declaration in _declarations()["tables"].items()}
+
+
+def _table(name: str, declaration: dict[str, Any]) -> Table:
+    """Adds `run_id`, which is the first column, key and partition of every table."""
+    columns = {"run_id": Column("string", "The run")}
+    for column, (sql_type, comment) in declaration["columns"].items():
+        columns[column] = Column(sql_type, comment)
+    return Table(
+        name=name,
+        comment=declaration["comment"],
+        job=declaration["job"],
+        access=declaration["access"],
+        keys=("run_id", *declaration["keys"]),
+        partitions=("run_id", *declaration.get("partitions", ())),
+        columns=columns,
+        format=format_version(),
+    )
 
 
 @cache
 def views() -> dict[str, View]:
-    found = {file.name.removesuffix(".sql"): file for file in (files("fairrank.schemas") / "views").iterdir()}
-    return {name: View(name, found[name].read_text("utf-8")) for name in sorted(found)}
+    """Returns every view, by name in alphabetical order."""
+    sql_files = {file.name.removesuffix(".sql"): file for file in (files("fairrank.schemas") / "views").iterdir()}
+    return {name: View(name, sql_files[name].read_text("utf-8")) for name in sorted(sql_files)}
 
 
 def format_version() -> int:
-    return _declared()["format"]
+    """Returns the lake format that this release writes."""
+    return _declarations()["format"]
 
 
 def checked_format(location: str, run_id_metadata: Mapping[str, Any]) -> int:
-    found = run_id_metadata.get(FORMAT_KEY)
-    if found is None:
+    """Returns a stored table's format. Fails if fairrank did not write the table, or a later release did."""
+    stored_format = run_id_metadata.get(FORMAT_KEY)
+    if stored_format is None:
         raise UsageError(f"{location} is a Delta table that fairrank did not write; use another folder for the lake")
-    if int(found) > format_version():
+    if int(stored_format) > format_version():
         raise UsageError(
-            f"{location} has lake format {found}, and this release knows formats up to {format_version()}; "
+            f"{location} has lake format {stored_format}, and this release knows formats up to {format_version()}; "
             "upgrade fairrank"
         )
-    return int(found)
+    return int(stored_format)
 
 
 def lake_location(lake: str) -> str:
+    """Returns the lake's absolute path or URI. Fails if an engine would misread it."""
     location = absolute(lake)
     # Spark reads these as a pattern and deltalake as an escape, so each would open some other folder.
     if re.search(r"%[0-9A-Fa-f]{2}|[*?\[\]{}\\`#]", location):
@@ -140,7 +174,7 @@ def lake_location(lake: str) -> str:
 
 
 def check_name(what: str, name: str) -> str:
-    """Run ids and aliases go into folder names and Delta's predicates, so they are kept plain."""
+    """Returns a run id or alias, and fails unless it is plain enough for folder names and Delta's predicates."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:+@-]{0,99}", name):
         raise UsageError(
             f"The {what} {name!r} is refused: use up to 100 of A-Z a-z 0-9 _ . : + @ -, a letter or digit first"
