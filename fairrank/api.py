@@ -34,14 +34,15 @@ class Tables(Mapping[str, pd.DataFrame]):
     """One run's rows of every table and view, each read when it is asked for."""
 
     def __init__(self, lake: Lake, run_id: str) -> None:
-        self._lake, self._run_id = lake, run_id
+        self._lake = lake
+        self._run_id = run_id
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in list(self):
             raise KeyError(unknown_name("table", name, self))
+        # A view has no keys, so it is sorted by all of its columns.
         order = ", ".join(f"{key} NULLS FIRST" for key in tables()[name].keys) if name in tables() else "ALL"
-        query = f"FROM {name} WHERE run_id = $1 ORDER BY {order}"
-        return given.as_pandas(Queries(self._lake).stream(query, [self._run_id]).read_all())
+        return _query_run(self._lake, self._run_id, f"FROM {name} WHERE run_id = $1 ORDER BY {order}")
 
     def __iter__(self) -> Iterator[str]:
         return iter([*tables(), *views()])
@@ -61,10 +62,12 @@ class Results:
         tables: Any table or view, as a DataFrame: `results.tables["impact_ratios"]`.
     """
 
-    _query = brief.AUDIT
+    _brief_query = brief.AUDIT
 
     def __init__(self, lake: Lake, run_id: str) -> None:
-        self._lake, self.run_id, self.tables = lake, run_id, Tables(lake, run_id)
+        self._lake = lake
+        self.run_id = run_id
+        self.tables = Tables(lake, run_id)
 
     def report(self, path: Location, exact: bool = False) -> Path:
         """Writes the findings as one .html file, or an audit's as an .xlsx file, and returns its path.
@@ -74,24 +77,24 @@ class Results:
         return write_report(self._lake, self.run_id, Path(path), exact)
 
     def _brief(self) -> pd.DataFrame:
-        return given.as_pandas(Queries(self._lake).stream(self._query, [self.run_id]).read_all())
+        """Returns the few rows that sum the run up, rounded for display."""
+        return _query_run(self._lake, self.run_id, self._brief_query).round(3).fillna("")
 
     def _heading(self) -> list[str]:
         return [f"Run {self.run_id}", 'These counts carry noise; tables["exact_impact_ratios"] has the exact ones.']
 
     def __repr__(self) -> str:
-        return "\n".join([*self._heading(), self._brief().round(3).fillna("").to_string(index=False)])
+        return "\n".join([*self._heading(), self._brief().to_string(index=False)])
 
     def _repr_html_(self) -> str:
-        return f"<p>{'<br>'.join(map(escape, self._heading()))}</p>" + self._brief().round(3).fillna("").to_html(
-            index=False, border=0
-        )
+        heading = "<br>".join(map(escape, self._heading()))
+        return f"<p>{heading}</p>" + self._brief().to_html(index=False, border=0)
 
 
 class Study(Results):
     """A finished study: its figures, and a model for each method."""
 
-    _query = brief.SUMMARY
+    _brief_query = brief.SUMMARY
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -103,8 +106,9 @@ class Study(Results):
         return Model(score.load(self._lake, self.run_id, method))
 
     def _heading(self) -> list[str]:
-        found = decision.of(find_run(Queries(self._lake), self.run_id))
-        return [f"Run {self.run_id}", *filter(None, [found.headline, found.reason, found.effect]), *found.caveats]
+        advice = decision.of(find_run(Queries(self._lake), self.run_id))
+        sentences = [sentence for sentence in (advice.headline, advice.reason, advice.effect) if sentence]
+        return [f"Run {self.run_id}", *sentences, *advice.caveats]
 
 
 def study(
@@ -131,7 +135,9 @@ def study(
         UsageError: A key or its value is wrong.
         InputError: The data is refused.
     """
-    return Study(*_run(study_job.study, data, lake, run_id, engine, quiet, keys))
+    run_id = run_id or study_job.new_run_id()
+    finished_lake = _run(study_job.study, data, lake, run_id, engine, quiet, keys)
+    return Study(finished_lake, run_id)
 
 
 def audit(
@@ -163,10 +169,14 @@ def audit(
     def job(lake: Lake, inputs: Inputs, config: Config, run_id: str) -> None:
         audit_job.audit(lake, inputs, config, run_id, outcome, period, scored)
 
+    # An audit learns nothing, so what the keys say about features is dropped.
+    keys |= {"kinds": {}, "allow": (), "directions": {}, "given": None}
     # The outcome is read from the data, so it has to be among the columns that are named.
-    keys |= {"score": keys.get("score", outcome), "kinds": {}, "allow": (), "directions": {}, "given": None}
-    keys["features"] = [outcome] * (keys["score"] != outcome)
-    return Results(*_run(job, data, lake, run_id, engine, quiet, keys))
+    keys.setdefault("score", outcome)
+    keys["features"] = [] if keys["score"] == outcome else [outcome]
+    run_id = run_id or study_job.new_run_id()
+    finished_lake = _run(job, data, lake, run_id, engine, quiet, keys)
+    return Results(finished_lake, run_id)
 
 
 def load_model(lake: Location, run: str, method: str | None = None) -> Model:
@@ -177,39 +187,49 @@ def load_model(lake: Location, run: str, method: str | None = None) -> Model:
         run: A finished study's id, or an alias such as `production`.
         method: One of that study's methods. By default, the one that it recommends.
     """
-    opened = Lake(os.fspath(lake))
-    opened.require_runs()
-    return Model(score.load(opened, run, method))
+    opened_lake = Lake(os.fspath(lake))
+    opened_lake.require_runs()
+    return Model(score.load(opened_lake, run, method))
 
 
 def _run(
     job: Callable[[Lake, Inputs, Config, str], None],
     data: Any,
     lake: Location | None,
-    run_id: str | None,
+    run_id: str,
     engine: Engine | None,
     quiet: bool,
     keys: dict[str, Any],
-) -> tuple[Lake, str]:
-    of_source = {key for kind in SOURCES.values() for key in kind.model_fields} - set(Config.model_fields)
-    for key in set(keys) - of_source - set(Config.model_fields):
-        raise UsageError(unknown_name("keyword", key, sorted({*of_source, *Config.model_fields})))
-    source = {"kind": "table", **keys.get("source", {})} | {
-        key: value for key, value in keys.items() if key in of_source
-    }
-    rest = {key: value for key, value in keys.items() if key not in of_source}
-    config = config_of({"dataset": "data", **rest, "source": given.origin(data, source)}, "fairrank")
-    location, run_id, spoke = (
-        None if lake is None else os.fspath(lake),
-        run_id or study_job.new_run_id(),
-        progress.quiet.set(quiet),
-    )
-    try:
-        with (
-            without_values(),
-            given.inputs(data, config.source, engine, location or "", catalog=bool(config.catalog)) as inputs,
-        ):
-            job(opened := open_lake(location, inputs), inputs, config, run_id)
-    finally:
-        progress.quiet.reset(spoke)
-    return opened, run_id
+) -> Lake:
+    """Runs a study or an audit on the caller's data, and returns the lake that holds its tables."""
+    config = _config_from_keywords(data, keys)
+    location = None if lake is None else os.fspath(lake)
+    with (
+        progress.silenced(quiet),
+        without_values(),
+        given.inputs(data, config.source, engine, location or "", catalog=bool(config.catalog)) as inputs,
+    ):
+        opened_lake = open_lake(location, inputs)
+        job(opened_lake, inputs, config, run_id)
+    return opened_lake
+
+
+def _config_from_keywords(data: Any, keys: dict[str, Any]) -> Config:
+    """Builds the configuration from a call's keywords, among which those of `source` stand beside the others."""
+    source_keys = {key for kind in SOURCES.values() for key in kind.model_fields}
+    source = {"kind": "table", **keys.get("source", {})}
+    settings: dict[str, Any] = {"dataset": "data"}
+    for key, value in keys.items():
+        if key in Config.model_fields:
+            settings[key] = value
+        elif key in source_keys:
+            source[key] = value
+        else:
+            raise UsageError(unknown_name("keyword", key, sorted({*source_keys, *Config.model_fields})))
+    settings["source"] = given.origin(data, source)
+    return config_of(settings, "fairrank")
+
+
+def _query_run(lake: Lake, run_id: str, query: str) -> pd.DataFrame:
+    """Returns the rows of a query in which `$1` is the run's id."""
+    return given.as_pandas(Queries(lake).stream(query, [run_id]).read_all())

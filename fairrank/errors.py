@@ -9,9 +9,13 @@ ERASED = "erased on request"
 DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 # An error raised on an executor arrives as the text of its traceback.
 FROM_EXECUTOR = re.compile(
-    r"^fairrank\.errors\.(InputError|UsageError|StorageError|FairrankError): (.*)$", re.MULTILINE
+    r"^fairrank\.errors\.(?P<kind>InputError|UsageError|StorageError|FairrankError): (?P<message>.*)$", re.MULTILINE
 )
 SPARK_ENDED = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext|Answer from Java side is empty")
+SAFE_CAUSES = ("No space left on device", "Permission denied", "OutOfMemoryError", "No FileSystem for scheme")
+"""Phrases that can be taken from another library's message, since they quote nothing."""
+SPARK_ERROR_CLASS = re.compile(r"\[([A-Z][A-Z_.]{5,})\]")
+EXCEPTION_NAME = re.compile(r"^[\w.]*?(\w+(?:Error|Exception)):", re.MULTILINE)
 
 
 class FairrankError(Exception):
@@ -42,38 +46,43 @@ class StorageError(FairrankError):
 
 
 def place(source_file: str, row_number: int | None) -> str:
-    """Where a row came from. A Delta or catalog table has no row numbers."""
+    """Says where a row came from. A Delta or catalog table has no row numbers."""
     return f"{source_file}, row {row_number}" if row_number else source_file
 
 
 def explained(error: BaseException) -> FairrankError:
-    """Any failure as one that is safe to show. Spark's and other libraries' messages can quote a cell."""
+    """Turns any failure into one that is safe to show. Spark's and other libraries' messages can quote a cell."""
     if isinstance(error, FairrankError):
         return error
     text = str(error)
-    if ours := FROM_EXECUTOR.search(text):
+    if from_executor := FROM_EXECUTOR.search(text):
         kinds = {kind.__name__: kind for kind in (InputError, UsageError, StorageError, FairrankError)}
-        return kinds[ours[1]](ours[2])
+        kind = kinds[from_executor["kind"]]
+        return kind(from_executor["message"])
     if isinstance(error, OSError) and error.filename and error.strerror:
         return FairrankError(f"{error.filename}: {error.strerror}")
     if SPARK_ENDED.search(text) or type(error).__name__ == "Py4JNetworkError":
         return FairrankError("Spark ended during the job: it was stopped, killed or out of memory")
-    for cause in ("No space left on device", "Permission denied", "OutOfMemoryError", "No FileSystem for scheme"):
+    for cause in SAFE_CAUSES:
         if cause in text:
             return FairrankError(f"The job failed: {cause}")
-    names = (
-        re.findall(r"\[([A-Z][A-Z_.]{5,})\]", text)[:1]
-        + re.findall(r"^[\w.]*?(\w+(?:Error|Exception)):", text, re.M)[-1:]
-    )
     return FairrankError(
-        f"The job failed with {', '.join(dict.fromkeys([type(error).__name__, *names]))}. "
+        f"The job failed with {', '.join(_error_names(error))}. "
         "--verbose shows the details, which may quote applicants' values."
     )
 
 
+def _error_names(error: BaseException) -> list[str]:
+    """Returns the error's type, and from its text Spark's first error class and the last exception's name."""
+    text = str(error)
+    first_error_class = SPARK_ERROR_CLASS.findall(text)[:1]
+    last_exception = EXCEPTION_NAME.findall(text)[-1:]
+    return list(dict.fromkeys([type(error).__name__, *first_error_class, *last_exception]))
+
+
 @contextmanager
 def writing_to(target: str) -> Iterator[None]:
-    """Says what was being written when the disk turned out to be full."""
+    """Turns a full disk during the block into an error that says what was being written."""
     try:
         yield
     except FairrankError:
@@ -87,7 +96,7 @@ def writing_to(target: str) -> Iterator[None]:
 
 @contextmanager
 def without_values() -> Iterator[None]:
-    """A failure inside keeps its traceback, and loses any message that could quote a cell."""
+    """Strips a failure during the block of any message that could quote a cell. Its traceback stays."""
     try:
         yield
     except Exception as error:

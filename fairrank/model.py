@@ -28,7 +28,7 @@ class Model:
 
     @property
     def occupations(self) -> list[str]:
-        """Those that have a fit of their own. People of any other are ranked by a pooled model."""
+        """The occupations that have a fit of their own. People of any other are ranked by a pooled model."""
         return self.trained.occupations
 
     @property
@@ -66,7 +66,12 @@ class Model:
         return score.without_lake(self.trained, data, "reasons", allow_sensitive, source)
 
     def explain_one(self, data: Any, id: Any, allow_sensitive: bool = False, **source: Any) -> str:
-        """What counted for and against one person beside the rest of the pool, and how far they are from the top."""
+        """Says in words what counted for and against one person in their pool, and how far they are from the top.
+
+        Args:
+            data: As for `rank`, like the other arguments. Give the person's whole pool.
+            id: The person's value in the id column.
+        """
         person = str(id)
         scores = given.pools_of(person, self.rank(data, allow_sensitive, **source))
         reasons = given.pools_of(person, self.explain(data, allow_sensitive, **source))

@@ -29,9 +29,15 @@ CAUSES = {
 }
 # By default a whole request may take 30 seconds, however steadily it flows. These limit the silences instead.
 DELTA_LIMITS = {"timeout": "7d", "read_timeout": "60s"}
+ASK_AGAIN_AFTER = timedelta(minutes=8)
+"""How long the client may use a key. botocore renews a temporary one well before its end, so asking is enough."""
+
+CloudVariables = frozenset[tuple[str, str]]
 
 
 class File(NamedTuple):
+    """A file as a listing shows it. Its name is its full path or URI."""
+
     name: str
     size: int
     modified: int = 0
@@ -56,15 +62,16 @@ def explaining(location: str) -> Iterator[None]:
 
 
 def files(folder: str) -> Iterator[File]:
-    """Every file below the folder."""
+    """Lists every file below the folder."""
     with _opened(folder) as (store, key):
-        top = "/".join(folder.split("/")[:3])
+        bucket, _ = _bucket_and_key(folder)
         for page in store.list(key or None):
             for metadata in page:
-                yield _file(f"{top}/{metadata['path']}", metadata)
+                yield _file(f"{bucket}/{metadata['path']}", metadata)
 
 
 def file(location: str) -> File | None:
+    """Looks one file up, and returns None if there is none."""
     with _opened(location) as (store, key):
         try:
             metadata = store.head(key) if key else None
@@ -80,7 +87,11 @@ def read(location: str) -> bytes:
 
 
 def download(location: str, target: IO[bytes]) -> None:
-    """Into an empty file. The client gives up on a request after three minutes, so a long download takes several."""
+    """Copies a file into `target`, which must be empty.
+
+    The client gives up on a request after three minutes, so a long download takes several. It fails only when one of
+    them brings nothing.
+    """
     from obstore.exceptions import GenericError
 
     with _opened(location) as (store, key):
@@ -113,58 +124,83 @@ def delete(locations: Sequence[str]) -> None:
 
 
 def delta_options(location: str) -> dict[str, str] | None:
-    """What `deltalake` needs to reach the same place as the same user. Azure and GCS read the environment."""
-    if object_store(location) != "S3":
-        return dict(DELTA_LIMITS) if object_store(location) else None
-    found = _s3_credentials(location)
-    options = {"aws_" + name: found[name] for name in ("access_key_id", "secret_access_key")}
-    options |= {"aws_session_token": found["token"]} if found["token"] else {}
+    """Returns the options with which `deltalake` reaches the same place as the same user."""
+    store = object_store(location)
+    if store is None:
+        return None
+    if store != "S3":
+        return dict(DELTA_LIMITS)  # For Azure and GCS, it reads the credentials from the environment.
+    credentials = _s3_credentials(location)
+    options = {
+        "aws_access_key_id": credentials["access_key_id"],
+        "aws_secret_access_key": credentials["secret_access_key"],
+    }
+    if credentials["token"]:
+        options["aws_session_token"] = credentials["token"]
     server = s3_server()
-    options |= {"aws_" + name: value for name, value in server.items()}
-    return options | DELTA_LIMITS | {"allow_http": str(_is_plain(server.get("endpoint"))).lower()}
+    for name, value in server.items():
+        options[f"aws_{name}"] = value
+    return options | DELTA_LIMITS | {"allow_http": str(_uses_plain_http(server)).lower()}
 
 
 def s3_server() -> dict[str, str]:
-    """The `region` and `endpoint`, where the environment or the profile names them."""
-    session = _aws(_environment())
-    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-    endpoint = next(filter(None, map(os.environ.get, names)), session.get_scoped_config().get("endpoint_url"))
-    found = {"region": os.environ.get("AWS_REGION") or session.get_config_variable("region"), "endpoint": endpoint}
-    return {name: value for name, value in found.items() if value}
+    """Returns the `region` and the `endpoint`, each only if the environment or the profile names it."""
+    session = _aws_session(_cloud_variables())
+    endpoint = (
+        os.environ.get("AWS_ENDPOINT_URL_S3")
+        or os.environ.get("AWS_ENDPOINT_URL")
+        or os.environ.get("AWS_ENDPOINT")
+        or session.get_scoped_config().get("endpoint_url")
+    )
+    region = os.environ.get("AWS_REGION") or session.get_config_variable("region")
+    server = {"region": region, "endpoint": endpoint}
+    return {name: value for name, value in server.items() if value}
 
 
 def _file(name: str, metadata: Any) -> File:
-    return File(name, metadata["size"], int(metadata["last_modified"].timestamp() * 1000), metadata["e_tag"] or "")
+    modified = int(metadata["last_modified"].timestamp() * 1000)
+    return File(name, metadata["size"], modified, metadata["e_tag"] or "")
+
+
+def _bucket_and_key(location: str) -> tuple[str, str]:
+    """Splits s3://hr/exports/past.csv into s3://hr and exports/past.csv."""
+    scheme, _, bucket, *key_parts = location.split("/")
+    return f"{scheme}//{bucket}", "/".join(key_parts)
 
 
 @contextmanager
 def _opened(location: str) -> Iterator[tuple[Any, str]]:
-    scheme, _, bucket, *key = location.split("/")
+    """Gives the bucket's client and the location's key in it, and explains the store's failures during the block."""
+    bucket, key = _bucket_and_key(location)
     with explaining(location):
-        yield _store(f"{scheme}//{bucket}", _environment()), "/".join(key)
+        yield _client(bucket, _cloud_variables()), key
 
 
-def _environment() -> frozenset[tuple[str, str]]:
-    """A notebook may change its credentials between two calls, so clients are cached by these."""
-    return frozenset(item for item in os.environ.items() if item[0].startswith(("AWS_", "AZURE_", "GOOGLE_")))
+def _cloud_variables() -> CloudVariables:
+    """Returns the variables that clients are cached by, since a notebook may change its credentials between calls."""
+    prefixes = ("AWS_", "AZURE_", "GOOGLE_")
+    return frozenset((name, value) for name, value in os.environ.items() if name.startswith(prefixes))
 
 
 @lru_cache(16)
-def _store(bucket: str, environment: frozenset[tuple[str, str]]) -> Any:
+def _client(bucket: str, cache_key: CloudVariables) -> Any:
     from obstore.store import from_url
 
-    options: dict[str, Any] = {}
-    if object_store(bucket) == "S3":
-        _s3_credentials(bucket)  # Fails here in plain words, and not inside the client.
-        server = s3_server()
-        options = {"config": server, "credential_provider": lambda: _s3_credentials(bucket)}
-        options["client_options"] = {"allow_http": _is_plain(server.get("endpoint"))}
+    if object_store(bucket) != "S3":
+        return from_url(bucket)
+    _s3_credentials(bucket)  # Fails here in plain words, and not inside the client.
+    server = s3_server()
+    options: dict[str, Any] = {
+        "config": server,
+        "credential_provider": lambda: _s3_credentials(bucket),
+        "client_options": {"allow_http": _uses_plain_http(server)},
+    }
     return from_url(bucket, **options)
 
 
 @lru_cache(4)
-def _aws(environment: frozenset[tuple[str, str]]) -> Any:
-    """botocore knows every usual source of credentials: variables, profiles, single sign-on and roles."""
+def _aws_session(cache_key: CloudVariables) -> Any:
+    """Returns botocore's session, which finds credentials in variables, profiles, single sign-on and roles."""
     from botocore.exceptions import BotoCoreError
     from botocore.session import Session
 
@@ -177,23 +213,23 @@ def _aws(environment: frozenset[tuple[str, str]]) -> Any:
 
 
 def _s3_credentials(location: str) -> dict[str, Any]:
+    """Returns the current credentials, in the form that obstore asks of a credential provider."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:
-        found = _aws(_environment()).get_credentials()
-        key = found and found.get_frozen_credentials()
+        renewable = _aws_session(_cloud_variables()).get_credentials()
+        credentials = renewable.get_frozen_credentials() if renewable else None
     except (BotoCoreError, ClientError) as error:
         raise StorageError(location, f"the credentials could not be loaded ({type(error).__name__})") from error
-    if key is None:
+    if credentials is None:
         raise StorageError(location, NO_CREDENTIALS, refused=True)
     return {
-        "access_key_id": key.access_key,
-        "secret_access_key": key.secret_key,
-        "token": key.token,
-        # botocore renews a temporary key well before its end, so the client only has to ask again.
-        "expires_at": datetime.now(UTC) + timedelta(minutes=8),
+        "access_key_id": credentials.access_key,
+        "secret_access_key": credentials.secret_key,
+        "token": credentials.token,
+        "expires_at": datetime.now(UTC) + ASK_AGAIN_AFTER,
     }
 
 
-def _is_plain(endpoint: str | None) -> bool:
-    return (endpoint or "").startswith("http://")
+def _uses_plain_http(server: dict[str, str]) -> bool:
+    return server.get("endpoint", "").startswith("http://")

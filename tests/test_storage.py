@@ -21,9 +21,9 @@ def slow_store(monkeypatch, stall_at=None):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked = re.search(r"\d+", self.headers.get("Range", ""))
-            start = int(asked[0]) if asked else 0
-            self.send_response(206 if asked else 200)
+            range_start = re.search(r"\d+", self.headers.get("Range", ""))
+            start = int(range_start[0]) if range_start else 0
+            self.send_response(206 if range_start else 200)
             self.send_header("Content-Length", str(len(CONTENT) - start))
             self.send_header("Content-Range", f"bytes {start}-{len(CONTENT) - 1}/{len(CONTENT)}")
             self.send_header("ETag", '"1"')

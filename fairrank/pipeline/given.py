@@ -24,47 +24,66 @@ def is_spark(data: Any) -> bool:
     return type(data).__module__.startswith("pyspark.sql")
 
 
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
 def origin(data: Any, source: dict[str, Any]) -> dict[str, Any]:
-    """The keys of `source`, with one that says where the data is."""
-    source = source | (
-        {"path": data}
-        if isinstance(data, str | os.PathLike)
-        else {}
-        if data is None
-        else {"table": "the Spark DataFrame" if is_spark(data) else IN_MEMORY}
-    )
-    return source | {
-        key: absolute(os.fspath(source[key])) for key in ("path", "sensitive_path", "vectors") if source.get(key)
-    }
+    """Returns the keys of `source` with every path made absolute, and with one that says where `data` is."""
+    source = dict(source)
+    if _is_path(data):
+        source["path"] = data
+    elif is_spark(data):
+        source["table"] = "the Spark DataFrame"
+    elif data is not None:
+        source["table"] = IN_MEMORY
+    for key in ("path", "sensitive_path", "vectors"):
+        if source.get(key):
+            source[key] = absolute(os.fspath(source[key]))
+    return source
 
 
 @contextmanager
-def inputs(data: Any, source: Source, engine: str | None = None, lake: str = "", **more: Any) -> Iterator[Inputs]:
-    in_memory = data is not None and not isinstance(data, str | os.PathLike)
-    table = data if is_spark(data) else _as_arrow(data, source) if in_memory else None
-    startup = Startup(engine=engine, session=data.sparkSession if is_spark(data) else None, verbose=False)
+def inputs(
+    data: Any, source: Source, engine: str | None = None, lake: str = "", catalog: bool = False
+) -> Iterator[Inputs]:
+    """Starts an engine that reaches the data and the lake, and gives the object that reads the data on it."""
+    in_memory = data is not None and not _is_path(data)
+    if is_spark(data):
+        table = data
+        startup = Startup(engine, session=data.sparkSession)
+    else:
+        table = _as_arrow(data, source) if in_memory else None
+        startup = Startup(engine)
     spark = needs_hadoop(lake) or is_spark(data) or needs_spark(source, in_memory)
-    with startup.inputs(spark, table, places=[lake, *locations_of(source)], **more) as found:
-        yield found
+    with startup.inputs(spark, table, catalog, places=[lake, *locations_of(source)]) as engine_inputs:
+        yield engine_inputs
 
 
 def in_input_order(rows: pa.Table) -> pa.Table:
-    files = rows["source_file"].dictionary_encode().combine_chunks() if len(rows) else None
-    if files is not None and len(files.dictionary) == 1 and not rows["row_number"].null_count:
-        return rows.take(np.argsort(rows["row_number"].to_numpy(), kind="stable"))
+    """Sorts rows by the file and the row that they came from."""
+    if len(rows) and not rows["row_number"].null_count:
+        files = rows["source_file"].dictionary_encode().combine_chunks().dictionary
+        if len(files) == 1:  # The usual case, in which no text has to be compared.
+            return rows.take(np.argsort(rows["row_number"].to_numpy(), kind="stable"))
     return rows.take(pc.sort_indices(rows, [("source_file", "ascending"), ("row_number", "ascending")]))
 
 
 def as_pandas(rows: pa.Table, like: Any = None) -> pd.DataFrame:
-    """With the index of `like`, if that is the DataFrame whose rows these are."""
-    # Arrow looks for equal texts to share, which for ids takes longer than ranking them.
-    ids = {name: rows[name].to_numpy() for name in rows.column_names if name == "candidate_id"}
-    frame = with_columns(rows, **dict.fromkeys(ids)).to_pandas(maps_as_pydicts="strict").assign(**ids)
-    return frame.set_axis(like.index) if isinstance(like, pd.DataFrame) and len(like) == len(frame) else frame
+    """Converts rows to pandas. If `like` is the DataFrame that they were made from, they get its index."""
+    if "candidate_id" in rows.column_names:
+        # Arrow looks for equal texts to share, which for ids takes longer than ranking them.
+        frame = with_columns(rows, candidate_id=None).to_pandas(maps_as_pydicts="strict")
+        frame = frame.assign(candidate_id=rows["candidate_id"].to_numpy())
+    else:
+        frame = rows.to_pandas(maps_as_pydicts="strict")
+    if isinstance(like, pd.DataFrame) and len(like) == len(frame):
+        return frame.set_axis(like.index)
+    return frame
 
 
 def pools_of(person: str, frame: Any) -> pa.Table:
-    """The rows of a pandas or Spark DataFrame, as Arrow. Of a Spark one, only this person's pools are fetched."""
+    """Converts a pandas or Spark DataFrame to Arrow. Of a Spark one, only this person's pools are fetched."""
     if is_spark(frame):
         pools = frame.where(frame["candidate_id"] == person).select("occupation", "pool").distinct()
         frame = frame.join(pools, ["occupation", "pool"]).toPandas()
@@ -72,23 +91,32 @@ def pools_of(person: str, frame: Any) -> pa.Table:
 
 
 def _as_arrow(data: Any, source: Source) -> pa.Table:
+    """Converts a pandas DataFrame, or anything that speaks Arrow, to an Arrow table with numbered rows."""
     if isinstance(data, pd.DataFrame):
-        data = data.reset_index([name for name in data.index.names if name and name not in data.columns])
-        wanted = set(map(header_key, TableReader(source).wanted.columns))
-        # An unused column keeps its name, for the message about a missing one, and is not converted.
-        columns = [
-            _column(own) if header_key(str(name)) in wanted else pa.nulls(len(data)) for name, own in data.items()
-        ]
-        data = pa.table(columns, [str(name) for name in data.columns])
-    elif not hasattr(data, "__arrow_c_stream__"):
+        table = _from_pandas(data, source)
+    elif hasattr(data, "__arrow_c_stream__"):
+        table = pa.table(data)
+    else:
         raise UsageError(f"The data is a {type(data).__name__}; give a pandas, Arrow or Spark table, or a path")
-    table = pa.table(data)
     if len(set(table.column_names)) < table.num_columns:
         raise InputError(f"{IN_MEMORY} has two columns of one name")
     return with_columns(table, **{ROW_NUMBER: np.arange(1, len(table) + 1)})
 
 
-def _column(cells: pd.Series) -> pa.Array:
+def _from_pandas(frame: pd.DataFrame, source: Source) -> pa.Table:
+    """Converts the columns that the source names. A named index counts as a column."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    wanted = set(map(header_key, TableReader(source).wanted.columns))
+    columns = []
+    for name, cells in frame.items():
+        # An unused column keeps its name, for the message about a missing one, and is not converted.
+        is_used = header_key(str(name)) in wanted
+        columns.append(_arrow_column(cells) if is_used else pa.nulls(len(frame)))
+    return pa.table(columns, [str(name) for name in frame.columns])
+
+
+def _arrow_column(cells: pd.Series) -> pa.Array:
+    """Converts a column to Arrow, as text if Arrow would refuse or change its values."""
     try:
         converted = pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError):

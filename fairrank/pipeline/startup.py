@@ -1,11 +1,14 @@
-"""Choosing a call's engine, and starting Spark if that is the one."""
+"""Choosing a call's engine, and starting Spark if that is the one.
+
+The command line imports this module at every start, so all that is slow to import is imported where it is needed.
+"""
 
 import os
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +20,19 @@ if TYPE_CHECKING:
     from fairrank.lake.store import Lake
     from fairrank.sources.inputs import Inputs
 
-SMALL_BYTES, SMALL_APPLICANTS = 15_000_000, 300_000
+SMALL_BYTES = 15_000_000
+SMALL_APPLICANTS = 300_000
+"""Below these sizes of a file and of a generated input, starting the JVM is most of the work."""
 
 
 @dataclass
 class Startup:
+    """What the caller has said about the engine."""
+
     engine: str | None = None
+    """`embedded` or `spark`. With None, Spark is used only if the call needs it."""
     spark_options: list[str] = field(default_factory=list)
+    """spark-submit's options, each followed by its value."""
     verbose: bool = False
     remote: str | None = None
     """A Spark Connect URL."""
@@ -36,40 +45,56 @@ class Startup:
     def inputs(
         self, spark: bool, given: Any = None, catalog: bool = False, small: bool = True, places: Sequence[str] = ()
     ) -> Iterator["Inputs"]:
-        """`spark` says that the call needs it, and `places` are the locations that it will read and write."""
-        if self.engine not in (None, "embedded", "spark"):
-            raise UsageError(f"The engine is embedded or spark, not {self.engine!r}")
-        submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-        spark = spark or catalog or bool(self.spark_options or self.remote) or self.to_submit is not None
-        if spark and self.engine == "embedded":
-            raise UsageError(
-                "This call needs Spark: it has a catalog, a catalog table, a Spark DataFrame, a location that only "
-                "Hadoop reaches, or spark-submit's options. Leave the engine out."
-            )
-        if not (spark or self.engine == "spark" or (submitted and self.engine is None)):
+        """Starts the engine, and gives the object that reads input on it.
+
+        Args:
+            spark: Whether the call's data or lake can be reached only through Spark.
+            given: A table that the caller holds in memory.
+            catalog: Whether the call uses Spark's catalog.
+            small: Whether starting the JVM would be most of the work.
+            places: The locations that the call will read and write.
+        """
+        if not self._uses_spark(call_needs_it=spark or catalog):
             from fairrank.engines.embedded import EmbeddedEngine
             from fairrank.sources.inputs import Inputs
 
             yield Inputs(EmbeddedEngine(), given)
             return
 
-        remote = self.remote or (None if self.session else os.environ.get("SPARK_REMOTE"))
+        remote = self.remote
+        if not remote and not self.session:
+            remote = os.environ.get("SPARK_REMOTE")
         s3 = any(object_store(place) == "S3" for place in places)
-        started = self._connect(remote) if remote else self._start(submitted, small, catalog, s3)
+        spark_session = self._connect(remote) if remote else self._start(small, catalog, s3)
 
         from fairrank.engines.spark import session
         from fairrank.engines.spark.inputs import SparkInputs
 
         try:
-            with session.engine_in(started, self.verbose) as engine:
+            with session.engine_in(spark_session, self.verbose) as engine:
                 yield SparkInputs(engine, given)
         finally:
             if self.remote:  # A Connect server keeps a session for an hour unless its client ends it.
                 with suppress(Exception):
-                    started.stop()
+                    spark_session.stop()
 
-    def _start(self, submitted: bool, small: bool, catalog: bool, s3: bool) -> Any:
-        """Under `fairrank submit`, the process becomes spark-submit here."""
+    def _uses_spark(self, call_needs_it: bool) -> bool:
+        """Chooses the engine. Fails if the caller asked for one that cannot do the work."""
+        if self.engine not in (None, "embedded", "spark"):
+            raise UsageError(f"The engine is embedded or spark, not {self.engine!r}")
+        has_spark_options = bool(self.spark_options or self.remote) or self.to_submit is not None
+        is_needed = call_needs_it or has_spark_options
+        if self.engine is None:
+            return is_needed or _under_spark_submit()
+        if is_needed and self.engine == "embedded":
+            raise UsageError(
+                "This call needs Spark: it has a catalog, a catalog table, a Spark DataFrame, a location that only "
+                "Hadoop reaches, or spark-submit's options. Leave the engine out."
+            )
+        return self.engine == "spark"
+
+    def _start(self, small: bool, catalog: bool, s3: bool) -> Any:
+        """Returns the running Spark session or starts one. Under `fairrank submit`, becomes spark-submit instead."""
         from fairrank.engines.spark import launch
 
         if self.to_submit is not None:
@@ -79,9 +104,9 @@ class Startup:
 
         from fairrank.engines.spark import session
 
-        if started := self.session or session.active():
-            return started
-        if not submitted:
+        if running := self.session or session.active():
+            return running
+        if not _under_spark_submit():
             if launch.in_cluster_mode(self.spark_options):
                 raise UsageError("Cluster mode needs spark-submit: use spark-submit.sh or `fairrank submit`")
             options = launch.submit_arguments(self.spark_options, self.verbose, small, catalog, s3)
@@ -89,46 +114,57 @@ class Startup:
         return session.start(self.verbose, catalog)
 
     def _connect(self, url: str) -> Any:
-        """A Connect client needs no Java, and so no spark-submit."""
-        from fairrank.engines.spark import session
+        """Returns a session on a Spark Connect server. Its client needs no Java, and so no spark-submit."""
+        from fairrank.engines.spark import launch, session
 
-        if self.remote is None and (started := session.active()):
-            return started
-        for option in sorted(set(self.spark_options[::2]) - {"--conf"}):
-            raise UsageError(f"{option} does not go with Spark Connect; give it to the server when that starts")
-        return session.connect(url, dict(pair.partition("=")[::2] for pair in self.spark_options[1::2]))
+        # A URL from SPARK_REMOTE may be that of a session which the caller has opened already.
+        if self.remote is None and (running := session.active()):
+            return running
+        refused = sorted(set(self.spark_options[::2]) - {"--conf"})
+        if refused:
+            raise UsageError(f"{refused[0]} does not go with Spark Connect; give it to the server when that starts")
+        return session.connect(url, launch.parse_conf(self.spark_options[1::2]))
 
     @contextmanager
     def lake(
         self, location: str, source: "Source | None" = None, catalog: bool = False
     ) -> Iterator[tuple["Lake", "Inputs"]]:
-        """For a command that writes."""
+        """Opens a lake for writing, and a way to read `source`, on an engine that reaches both."""
         from fairrank.lake.tables import lake_location
 
-        full = lake_location(location)
-        if self.to_submit is not None and local_path(location) and not location.startswith(("/", "file:")):
+        places = [lake_location(location)]
+        self._require_lasting(location)
+        spark = needs_hadoop(places[0])
+        small = True
+        if source is not None:
+            places += locations_of(source)
+            spark = spark or needs_spark(source)
+            catalog = catalog or _reads_table(source)
+            small = _is_small(source)
+        with self.inputs(spark, catalog=catalog, small=small, places=places) as inputs:
+            yield open_lake(location, inputs), inputs
+
+    def _require_lasting(self, location: str) -> None:
+        """Fails if the lake would lie in the working folder of a driver on the cluster."""
+        is_relative = local_path(location) is not None and not location.startswith(("/", "file:"))
+        if self.to_submit is not None and is_relative:
             from fairrank.engines.spark.launch import in_cluster_mode
 
             if in_cluster_mode(self.spark_options):
                 raise UsageError(f"In cluster mode the lake {location} would vanish with the driver. Give a URI.")
-        spark = needs_hadoop(full) or (source is not None and needs_spark(source))
-        catalog = catalog or bool(getattr(source, "table", None))
-        places = [full, *(locations_of(source) if source else ())]
-        with self.inputs(spark, None, catalog, source is None or is_small(source), places) as inputs:
-            yield open_lake(location, inputs), inputs
 
 
 def open_lake(location: str | None, inputs: "Inputs") -> "Lake":
-    """For writing, so a lake of an earlier format is migrated first."""
+    """Opens a lake for writing, and migrates it if its format is an earlier one. With no location, it is in memory."""
     from fairrank.lake.store import Lake, MemoryLake
     from fairrank.lake.tables import format_version
 
     if location is None:
         return MemoryLake(inputs.engine)
-    kind: Any = Lake
+    lake_class: Any = Lake
     if inputs.engine.name == "spark":
-        from fairrank.engines.spark.store import SparkLake as kind
-    lake = kind(location, inputs.engine)
+        from fairrank.engines.spark.store import SparkLake as lake_class
+    lake = lake_class(location, inputs.engine)
     if lake.format() not in (None, format_version()):
         from fairrank.pipeline.migrate.lake import migrate
 
@@ -137,34 +173,57 @@ def open_lake(location: str | None, inputs: "Inputs") -> "Lake":
 
 
 def uses_catalog(lake: str, study: str) -> bool:
-    """Hive support must be chosen before Spark starts, so the lake is asked without it."""
+    """Says whether a study, named by its id or alias, registers its tables in Spark's catalog.
+
+    Hive support must be chosen before Spark starts, so the lake is read without Spark.
+    """
     from fairrank.lake.runlog import RunLog
     from fairrank.lake.store import Lake, UnreadableTable
     from fairrank.lake.tables import check_name
     from fairrank.pipeline.promote import aliases
 
     if needs_hadoop(lake):
-        return True
+        return True  # It cannot be read yet, so Spark must be ready for either answer.
     try:
-        log = RunLog(opened := Lake(lake), aliases(opened).get(study) or check_name("run id", study))
+        opened_lake = Lake(lake)
+        run_id = aliases(opened_lake).get(study) or check_name("run id", study)
+        log = RunLog(opened_lake, run_id)
     except UnreadableTable:
         return False  # Spark may have the credentials. If not, the job says so.
     return "ingest" in log.rows and log.config().catalog is not None
 
 
 def locations_of(source: "Source") -> list[str]:
-    return [own for own in (source.path, getattr(source, "sensitive_path", None)) if own]
+    """Returns the paths and URIs that the source reads."""
+    return [location for location in (source.path, getattr(source, "sensitive_path", None)) if location]
 
 
 def needs_spark(source: "Source", in_memory: bool = False) -> bool:
-    return any(map(needs_hadoop, locations_of(source))) or bool(getattr(source, "table", None) and not in_memory)
+    """Says whether only Spark can read the source. With `in_memory`, its table is the caller's and not a catalog's."""
+    reads_catalog = _reads_table(source) and not in_memory
+    return reads_catalog or any(map(needs_hadoop, locations_of(source)))
 
 
-def is_small(source: "Source") -> bool:
-    """Whether the input is so small that starting the JVM is most of the work."""
-    if (applicants := getattr(source, "applicants", None)) is not None:
-        return applicants < SMALL_APPLICANTS
-    if source.path is None or (local := local_path(source.path)) is None or not local.exists():
+def _reads_table(source: "Source") -> bool:
+    return bool(getattr(source, "table", None))
+
+
+def _under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _is_small(source: "Source") -> bool:
+    """Says whether the input is known to be so small that starting the JVM is most of the work."""
+    generated_applicants = getattr(source, "applicants", None)
+    if generated_applicants is not None:
+        return generated_applicants < SMALL_APPLICANTS
+    path = None if source.path is None else local_path(source.path)
+    if path is None or not path.exists():
         return False
-    totals = accumulate(file.stat().st_size for file in chain([local], local.rglob("*")) if file.is_file())
-    return all(total < SMALL_BYTES for total in totals)
+    total_bytes = 0
+    for file in chain([path], path.rglob("*")):
+        if file.is_file():
+            total_bytes += file.stat().st_size
+        if total_bytes >= SMALL_BYTES:
+            return False
+    return True

@@ -11,8 +11,10 @@ from fairrank.storage import File, explaining
 
 
 class SparkClaims(Claims):
+    """A lake's folder of claims, written and listed by Spark jobs."""
+
     seconds = 600
-    """A renewal is a Spark job, which may have to wait for a free core."""
+    """The term is long, because a renewal is a Spark job, which may have to wait for a free core."""
 
     def __init__(self, lake: str, spark: SparkSession) -> None:
         super().__init__(lake)
@@ -27,9 +29,9 @@ class SparkClaims(Claims):
         return listed(self.spark, f"{self.folder}/{below}")
 
     def remove(self, claim: str) -> None:
-        """Spark cannot delete a folder, but it can empty one."""
+        """Empties the claim's folder, which Spark cannot delete. A partitioned write of no rows leaves no data file."""
         writer = self._lines(0).withColumn("part", F.lit(0)).write.partitionBy("part").mode("overwrite")
         writer.option("partitionOverwriteMode", "static").text(f"{self.folder}/{claim}")
 
     def _lines(self, count: int) -> DataFrame:
-        return self.spark.range(0, count, 1, 1).select(F.lit("held").alias("value"))
+        return self.spark.range(0, count, step=1, numPartitions=1).select(F.lit("held").alias("value"))

@@ -7,20 +7,37 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+PRELOADED_MODULES = (
+    "pandas",
+    "pyarrow.pandas_compat",
+    "fairrank.engines.spark.engine",
+    "fairrank.steps.evaluate.measure",
+)
+"""Each worker is a fork of the daemon, and so need not import these again."""
+
 
 def prefer_unpacked_pyspark() -> None:
-    """Spark puts its archives first on the path. Python compiles them at each start and lists them at each task."""
+    """Takes Spark's zipped copy of pyspark off Python's path, if the unpacked package that holds it is there too.
+
+    Spark puts its archives first on the path. Python compiles them at each start and lists them at each task.
+    """
     for entry in sys.path:
-        home = Path(entry).parent.parent.parent
-        if entry.endswith("pyspark.zip") and home.name == "pyspark" and str(home.parent) in sys.path:
-            sys.path[:] = [kept for kept in sys.path if not Path(kept).is_relative_to(home)]
-            for archive in [path for path in sys.path_importer_cache if Path(path).is_relative_to(home)]:
-                del sys.path_importer_cache[archive]
+        package = Path(entry).parent.parent.parent  # The archive is pyspark/python/lib/pyspark.zip.
+        if entry.endswith("pyspark.zip") and package.name == "pyspark" and str(package.parent) in sys.path:
+            _drop_from_path(package)
             return
 
 
+def _drop_from_path(folder: Path) -> None:
+    """Makes Python forget every entry of its path that lies in the folder."""
+    sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(folder)]
+    for entry in list(sys.path_importer_cache):
+        if Path(entry).is_relative_to(folder):
+            del sys.path_importer_cache[entry]
+
+
 def _quiet_when_cancelled(worker: Callable[..., int], *arguments: object) -> int:
-    """Spark hangs up on the worker of a cancelled task, which would print a traceback."""
+    """Runs a worker. Spark hangs up on that of a cancelled task, which then exits without a traceback."""
     try:
         return worker(*arguments)
     except ConnectionError:
@@ -32,14 +49,6 @@ if __name__ == "__main__":
     from pyspark import daemon
 
     daemon.worker = partial(_quiet_when_cancelled, daemon.worker)
-
-    # Each worker is a fork of this process, and so need not import these again.
-    for module in (
-        "pandas",
-        "pyarrow.pandas_compat",
-        "fairrank.engines.spark.engine",
-        "fairrank.steps.evaluate.measure",
-    ):
+    for module in PRELOADED_MODULES:
         import_module(module)
-
     daemon.manager()

@@ -13,31 +13,41 @@ from fairrank.locations import GLOB, needs_hadoop, object_store
 
 
 def listed(spark: SparkSession, location: str) -> list[storage.File]:
-    """Spark passes over empty files, and over names that start with a dot or an underscore."""
+    """Lists the files that Spark reads. It passes over empty ones, and names that start with a dot or an underscore."""
     reader = spark.read.format("binaryFile").options(recursiveFileLookup="true", ignoreMissingFiles="true")
     with storage.explaining(location):
         try:
-            found = reader.load(location).select("path", "length", F.unix_millis("modificationTime")).collect()
+            rows = reader.load(location).select("path", "length", F.unix_millis("modificationTime")).collect()
         except AnalysisException as error:
             if "PATH_NOT_FOUND" not in str(error):
                 raise
             return []
-    return [storage.File(*file) for file in found]
+    return [storage.File(path, size, modified) for path, size, modified in rows]
 
 
 def listed_in_full(spark: SparkSession, location: str) -> Iterator[tuple[storage.File, str]]:
-    """Also the files that Spark would pass over, each with its path below the folder or the pattern's match."""
-    pattern = spark.sparkContext._jvm.org.apache.hadoop.fs.Path(location)  # type: ignore[union-attr]
+    """Lists a file, folder or glob through Hadoop, with the files that Spark would pass over.
+
+    Each file comes with the part of its path that the user did not name: that below the folder, or that from the
+    glob's match on.
+    """
+    path = spark.sparkContext._jvm.org.apache.hadoop.fs.Path(location)  # type: ignore[union-attr]
     with storage.explaining(location):
-        file_system = pattern.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
-        is_named = not GLOB.search(location) or file_system.exists(pattern)
-        if is_named and not file_system.exists(pattern):
-            return
-        for match in [file_system.getFileStatus(pattern)] if is_named else file_system.globStatus(pattern) or ():
-            top = match.getPath().toString() if is_named else match.getPath().getParent().toString()
-            for status in _files_below(file_system, match):
-                name = status.getPath().toString()
-                yield storage.File(name, status.getLen(), status.getModificationTime()), name.removeprefix(top)
+        file_system = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+        # A name that exists is taken literally, even if it looks like a glob.
+        if file_system.exists(path):
+            named = file_system.getFileStatus(path)
+            yield from _with_relative_paths(file_system, named, named.getPath().toString())
+        elif GLOB.search(location):
+            for match in file_system.globStatus(path) or ():
+                yield from _with_relative_paths(file_system, match, match.getPath().getParent().toString())
+
+
+def _with_relative_paths(file_system: Any, top: Any, prefix: str) -> Iterator[tuple[storage.File, str]]:
+    """Lists the files at or below Hadoop's FileStatus `top`, each with its path after `prefix`."""
+    for status in _files_below(file_system, top):
+        name = status.getPath().toString()
+        yield storage.File(name, status.getLen(), status.getModificationTime()), name.removeprefix(prefix)
 
 
 def _files_below(file_system: Any, status: Any) -> Iterator[Any]:
@@ -49,9 +59,12 @@ def _files_below(file_system: Any, status: Any) -> Iterator[Any]:
 
 
 def listed_alone(spark: SparkSession, location: str) -> storage.File:
-    """For Spark Connect, whose client cannot ask Hadoop what Spark would pass over in a folder."""
+    """Looks one file up, and fails if the location is anything else.
+
+    This is for Spark Connect, whose client cannot ask Hadoop what Spark would pass over in a folder.
+    """
     files = listed(spark, location)
-    if [file.name.rpartition("/")[2] for file in files] != [location.rpartition("/")[2]]:
+    if len(files) != 1 or _base_name(files[0].name) != _base_name(location):
         raise InputError(
             f"{location}: only the Connect server reaches this, and it would pass over some files unseen. Name one "
             "file that is not empty and does not start with _, a Delta table or a catalog table, or give this "
@@ -60,8 +73,12 @@ def listed_alone(spark: SparkSession, location: str) -> storage.File:
     return files[0]
 
 
+def _base_name(location: str) -> str:
+    return location.rpartition("/")[2]
+
+
 def driver_reaches(location: str) -> bool:
-    """A platform or a Connect server may hold credentials that this process lacks."""
+    """Says whether this process can read there itself. A platform or Connect server may hold credentials it lacks."""
     if object_store(location) is None:
         return not needs_hadoop(location)
     try:

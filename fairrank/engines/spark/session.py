@@ -28,6 +28,13 @@ SETUP_FAULTS = {
     "Start it with the jars that `fairrank jars` lists, and with Delta's extension and catalog.",
     r"NOT_SUPPORTED_WITH_SERVERLESS": "fairrank needs Spark's cache, which this serverless compute forbids.",
 }
+"""For a pattern in Spark's error, the advice to give in its place. `{}` stands for the pattern's group."""
+DEFAULT_CONNECT_PORT = 15002
+CONNECT_SECONDS = 20
+PROXY_VARIABLES = ("grpc_proxy", "https_proxy", "http_proxy")
+CELL_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
+"""These print the cell that a query failed on."""
+MORE_ROWS_THAN_CORES = 1 << 16
 
 
 def active() -> SparkSession | None:
@@ -35,12 +42,17 @@ def active() -> SparkSession | None:
 
 
 def start(verbose: bool, catalog: bool) -> SparkSession:
-    """A plain spark-submit gets here the settings that `launch` would have put on its command line."""
-    wanted = {} if os.environ.get(LAUNCHED) else settings("delta") | ({} if verbose else settings("quiet"))
-    wanted |= {"spark.sql.catalogImplementation": "hive"} if catalog and wanted else {}
+    """Starts the session. Under a plain spark-submit, adds the settings that `launch` had no chance to give."""
+    wanted: dict[str, Any] = {}
+    if not os.environ.get(LAUNCHED):
+        wanted |= settings("delta")
+        if not verbose:
+            wanted |= settings("quiet")
+        if catalog:
+            wanted["spark.sql.catalogImplementation"] = "hive"
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
-        spark = SparkSession.builder.config(map=dict(wanted)).getOrCreate()
+        spark = SparkSession.builder.config(map=wanted).getOrCreate()
     except PySparkRuntimeError:
         raise FairrankError("Spark did not start. Check that `java -version` says 17 or later.") from None
     # pyspark has put in a handler of its own, which would displace the command line's.
@@ -50,20 +62,14 @@ def start(verbose: bool, catalog: bool) -> SparkSession:
 
 
 def connect(url: str, chosen: Mapping[str, str]) -> SparkSession:
-    """A session of its own on a Spark Connect server. The URL can hold a token, so no message quotes it."""
-    try:
-        server = urlsplit(url.partition(";")[0])
-        address = server.hostname, server.port or 15002
-    except ValueError:
-        address = None, 0
-    if not url.startswith("sc://") or address[0] is None:
-        raise UsageError("--remote takes a Spark Connect URL, such as sc://host:15002")
-    if not {"grpc_proxy", "https_proxy", "http_proxy"} & set(os.environ):
-        try:
-            socket.create_connection(address, timeout=20).close()  # The client would retry in silence for ten minutes.
-        except OSError as error:
-            cause = error.strerror or error
-            raise FairrankError(f"No Spark Connect server answers at {address[0]}:{address[1]}: {cause}") from None
+    """Opens a new session on a Spark Connect server, with the caller's settings.
+
+    The URL can hold a token, so no message quotes it.
+    """
+    host, port = _connect_address(url)
+    # Behind a proxy, a direct connection says nothing about the client's.
+    if not any(variable in os.environ for variable in PROXY_VARIABLES):
+        _require_listener(host, port)
     # Without a file, pyspark takes the main module for its own doctests, and exits with 0 if a package is missing.
     vars(sys.modules["__main__"]).setdefault("__file__", "")
     try:
@@ -78,55 +84,97 @@ def connect(url: str, chosen: Mapping[str, str]) -> SparkSession:
     return spark
 
 
+def _connect_address(url: str) -> tuple[str, int]:
+    """Returns the host and port of a URL such as sc://host:15002/;token=…"""
+    with suppress(ValueError):
+        server = urlsplit(url.partition(";")[0])
+        if url.startswith("sc://") and server.hostname is not None:
+            return server.hostname, server.port or DEFAULT_CONNECT_PORT
+    raise UsageError("--remote takes a Spark Connect URL, such as sc://host:15002")
+
+
+def _require_listener(host: str, port: int) -> None:
+    """Fails if nothing answers at the address. Spark's client would retry in silence for ten minutes."""
+    try:
+        socket.create_connection((host, port), timeout=CONNECT_SECONDS).close()
+    except OSError as error:
+        cause = error.strerror or error
+        raise FairrankError(f"No Spark Connect server answers at {host}:{port}: {cause}") from None
+
+
 @contextmanager
 def engine_in(spark: SparkSession, verbose: bool = False) -> Iterator[SparkEngine]:
-    """Gives the session the settings that the caller has not chosen, and takes them away again."""
+    """Gives an engine that runs in the session, and leaves the session as it was.
+
+    An interruption cancels the engine's work, and a known fault in Spark's setup becomes advice.
+    """
     cores = _cores(spark)
+    with _session_settings(spark, cores), _cell_logging(enabled=verbose):
+        engine = SparkEngine(spark, cores, verbose)
+        try:
+            yield engine
+        except KeyboardInterrupt:
+            engine.cancel()
+            if stopping.requested() and os.environ.get(LAUNCHED) and not verbose:
+                _silence_java(spark)
+            raise
+        except FairrankError:
+            raise
+        except Exception as error:
+            for pattern, advice in SETUP_FAULTS.items():
+                if fault := re.search(pattern, str(error)):
+                    raise FairrankError(advice.format(*fault.groups())) from error
+            raise
+
+
+@contextmanager
+def _session_settings(spark: SparkSession, cores: int) -> Iterator[None]:
+    """Gives the session those of our settings that the caller has not chosen, and takes them away again."""
     wanted = settings("session") | {"spark.sql.shuffle.partitions": str(cores)}
     if spark.version.startswith("3."):
         wanted |= settings("session_spark_3")
-    added = []
+    added_keys = []
     for key, value in wanted.items():
         with suppress(PySparkException):  # A managed platform may forbid a setting, or even reading it.
             if spark.conf.get(key, None) is None:
                 spark.conf.set(key, value)
-                added.append(key)
-    # These two print the cell that a query failed on.
-    loggers = [logging.getLogger(name) for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger")]
-    for logger in loggers:
-        logger.disabled = not verbose
-    engine = SparkEngine(spark, cores, verbose)
+                added_keys.append(key)
     try:
-        yield engine
-    except KeyboardInterrupt:
-        engine.cancel()
-        if stopping.requested() and os.environ.get(LAUNCHED) and not verbose:
-            _silence_java(spark)
-        raise
-    except Exception as error:
-        for pattern, advice in SETUP_FAULTS.items():
-            if not isinstance(error, FairrankError) and (found := re.search(pattern, str(error))):
-                raise FairrankError(advice.format(*found.groups())) from error
-        raise
+        yield
     finally:
-        for logger in loggers:
-            logger.disabled = False
-        for key in added:
+        for key in added_keys:
             with suppress(Exception):
                 spark.conf.unset(key)
 
 
+@contextmanager
+def _cell_logging(enabled: bool) -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in CELL_LOGGERS]
+    for logger in loggers:
+        logger.disabled = not enabled
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.disabled = False
+
+
 def _silence_java(spark: SparkSession) -> None:
-    """Shutting down while cancelled tasks end, Spark prints stack traces that no log level holds back."""
+    """Discards the JVM's standard error.
+
+    Shutting down while cancelled tasks end, Spark prints stack traces that no log level holds back.
+    """
     with suppress(Exception):  # The same signal may have ended Spark.
         java: Any = spark.sparkContext._jvm
         java.System.setErr(java.java.io.PrintStream(os.devnull))
 
 
 def _cores(spark: SparkSession) -> int:
-    """The caller's number of shuffle partitions, if they chose one. On Databricks it may be `auto`."""
-    chosen = spark.conf.get("spark.sql.shuffle.partitions", None) or ""
-    if chosen.strip().isdecimal():
-        return int(chosen)
+    """Returns the caller's number of shuffle partitions if they chose one, and else the cluster's number of cores."""
+    partitions = spark.conf.get("spark.sql.shuffle.partitions", None) or ""
+    if partitions.strip().isdecimal():  # On Databricks it may be `auto`.
+        return int(partitions)
     # A range has one partition for each core of the cluster.
-    return spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0] + 1
+    last_row = spark.range(MORE_ROWS_THAN_CORES).select(F.spark_partition_id()).tail(1)[0]
+    last_partition = last_row[0]
+    return last_partition + 1
