@@ -1,4 +1,4 @@
-"""Brings a lake of an earlier format up to date. Each part can be repeated, and the format of `runs` changes last."""
+"""The order of a migration."""
 
 from fairrank.lake import format_1, locks
 from fairrank.lake.runlog import RunLog
@@ -11,13 +11,18 @@ from fairrank.sources.inputs import Inputs
 
 
 def migrate(lake: Lake, inputs: Inputs) -> None:
+    """Brings a lake of an earlier format up to date.
+
+    Each part can be repeated, and the format of `runs` changes last. So if it dies, the next command finishes it.
+    """
     with locks.table(lake.location, "migration"):
         if lake.format() == format_version():
             return  # Another job was first.
         with locks.removing(lake.location):
             say(f"Migrating {lake.location} to lake format {format_version()}, once")
-            logs = [RunLog(lake, run_id) for run_id in sorted({row["run_id"] for row in lake.records("runs")})]
+            run_ids = sorted({row["run_id"] for row in lake.records("runs")})
+            logs = [RunLog(lake, run_id) for run_id in run_ids]
             if format_1.holds(lake):
                 from_format_1(lake, logs, inputs)
             from_format_2(lake, logs)
-            lake.replace("runs", lake.fetch("runs"))
+            lake.replace("runs", lake.fetch("runs"))  # Writing a table whole gives it the current format.
