@@ -9,10 +9,10 @@ from fairrank.jobs.cli.options import ConfigFile, LakeDir, Overrides, RunId, wri
 
 
 def audit(
-    config: ConfigFile,
+    config_file: ConfigFile,
     run_id: RunId,
     outcome: Annotated[str, Option(metavar="COLUMN", help="Stages, 0/1 or yes/no, or a score.")],
-    lake: LakeDir = "lake",
+    location: LakeDir = "lake",
     period: Annotated[
         Literal["month", "quarter"] | None, Option(help="Of the trend. With source.date, quarter by default.")
     ] = None,
@@ -22,12 +22,11 @@ def audit(
     """Impact ratios of a real outcome, and the steps at which a group loses people."""
     from fairrank.config import load_config
 
-    settings = load_config(config, overrides or ())
-    with writable_lake(lake, settings.source, bool(settings.catalog)) as (opened, inputs):
-        from fairrank.jobs.cli.results import print_result
-        from fairrank.pipeline.audit import audit
-        from fairrank.report.brief import AUDIT
+    config = load_config(config_file, overrides or ())
+    with writable_lake(location, config.source, bool(config.catalog)) as (lake, inputs):
+        from fairrank.jobs.cli.results import print_audit
+        from fairrank.pipeline import audit as pipeline
 
         json_line.note(run_id=run_id)
-        audit(opened, inputs, settings, run_id, outcome, period, scored)
-        print_result(opened, run_id, AUDIT)
+        pipeline.audit(lake, inputs, config, run_id, outcome, period, scored)
+        print_audit(lake, run_id)

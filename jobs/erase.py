@@ -10,16 +10,19 @@ from fairrank.jobs.cli.options import LakeDir, writable_lake
 
 
 def erase(
-    ids: Annotated[Path, Option(metavar="FILE", help="One candidate id a line.")],
-    lake: LakeDir = "lake",
+    ids_file: Annotated[Path, Option("--ids", metavar="FILE", help="One candidate id a line.")],
+    location: LakeDir = "lake",
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be removed.")] = False,
     readmit: Annotated[bool, Option("--readmit", help="Instead, let erased ids into later jobs again.")] = False,
 ) -> None:
     """Remove people from every table and file, and keep them out of later jobs."""
-    from fairrank.pipeline import erase as job
+    from fairrank.pipeline import erase as pipeline
 
     if dry_run and readmit:
         raise UsageError("--readmit has no dry run")
-    people = job.read_ids(ids)
-    with writable_lake(lake) as (opened, _):
-        print(job.readmit(opened, people) if readmit else job.erase(opened, people, dry_run))
+    line_of_id = pipeline.read_ids(ids_file)
+    with writable_lake(location) as (lake, _):
+        if readmit:
+            print(pipeline.readmit(lake, line_of_id))
+        else:
+            print(pipeline.erase(lake, line_of_id, dry_run))

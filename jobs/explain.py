@@ -11,10 +11,10 @@ def explain(
     run_id: Annotated[str, Option(metavar="SCORING_RUN")],
     person: Annotated[str, Option("--id", metavar="PERSON")],
     pool: Annotated[str | None, Option(metavar="POOL", help="By default, every pool that they are in.")] = None,
-    lake: LakeDir = "lake",
+    location: LakeDir = "lake",
 ) -> None:
     """Say what counted for and against one scored applicant."""
     from fairrank.lake.sql import Queries
-    from fairrank.report.explanation import of_run
+    from fairrank.report import explanation
 
-    print(of_run(Queries(lake), run_id, person, pool))
+    print(explanation.of_run(Queries(location), run_id, person, pool))

@@ -3,8 +3,8 @@
 from fairrank.jobs.cli.options import LakeDir, writable_lake
 
 
-def migrate(lake: LakeDir = "lake") -> None:
+def migrate(location: LakeDir = "lake") -> None:
     """Bring a lake of an earlier release up to date. Any command that writes does this first."""
-    with writable_lake(lake) as (opened, _):
-        opened.require_runs()
-        print(f"{opened.location} has lake format {opened.format()}")
+    with writable_lake(location) as (lake, _):
+        lake.require_runs()
+        print(f"{lake.location} has lake format {lake.format()}")

@@ -9,7 +9,7 @@ from fairrank.jobs.cli.options import LakeDir, OptionalRunId, writable_lake
 
 
 def prune(
-    lake: LakeDir = "lake",
+    location: LakeDir = "lake",
     run_id: OptionalRunId = None,
     older_than: Annotated[
         float | None, Option(metavar="DAYS", min=0, max=100_000, help="Since the run's start.")
@@ -19,9 +19,9 @@ def prune(
     ] = False,
 ) -> None:
     """Remove runs, or only the people in them."""
-    from fairrank.pipeline.prune import prune
+    from fairrank.pipeline import prune as pipeline
 
     if (run_id is None) == (older_than is None):
         raise UsageError("Give either --run-id or --older-than")
-    with writable_lake(lake) as (opened, _):
-        print(prune(opened, run_id, older_than, people_only))
+    with writable_lake(location) as (lake, _):
+        print(pipeline.prune(lake, run_id, older_than, people_only))

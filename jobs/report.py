@@ -10,7 +10,7 @@ from fairrank.jobs.cli.options import LakeDir
 
 def report(
     out: Annotated[Path, Option(metavar="FILE.html", help="Or FILE.xlsx, for an audit's figures.")],
-    lake: LakeDir = "lake",
+    location: LakeDir = "lake",
     run_id: Annotated[str | None, Option(metavar="ID", help="By default, the study that finished last.")] = None,
     exact: Annotated[bool, Option("--exact", help="From the restricted tables: no noise, nothing withheld.")] = False,
 ) -> None:
@@ -18,4 +18,4 @@ def report(
     from fairrank.lake.store import Lake
     from fairrank.report import write_report
 
-    print(write_report(Lake(lake), run_id, out, exact))
+    print(write_report(Lake(location), run_id, out, exact))

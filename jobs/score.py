@@ -16,7 +16,7 @@ def score(
     path: Annotated[
         str | None, Option("--input", metavar="PATH", help="A file, folder or glob of whole pools.")
     ] = None,
-    lake: LakeDir = "lake",
+    location: LakeDir = "lake",
     allow_sensitive: Annotated[
         bool, Option("--allow-sensitive", help="Allow a method that re-ranks by the group, or estimates it.")
     ] = False,
@@ -31,13 +31,13 @@ def score(
     from fairrank.config.sources import TableSource
 
     changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
-    origin = TableSource.model_construct(**changes["source"])
-    with writable_lake(lake, origin, uses_catalog(lake, model_run)) as (opened, inputs):
-        from fairrank.jobs.cli.results import print_result
-        from fairrank.pipeline.score import load, score
-        from fairrank.report.brief import SCORING
+    # Not validated: the study supplies the other keys, and these only serve to choose the engine.
+    source = TableSource.model_construct(**changes["source"])
+    with writable_lake(location, source, uses_catalog(location, model_run)) as (lake, inputs):
+        from fairrank.jobs.cli.results import print_scoring
+        from fairrank.pipeline import score as pipeline
 
-        model = load(opened, model_run, method)
+        model = pipeline.load(lake, model_run, method)
         json_line.note(run_id=run_id)
-        score(opened, inputs, model, changes, run_id, allow_sensitive, shapley)
-        print_result(opened, run_id, SCORING)
+        pipeline.score(lake, inputs, model, changes, run_id, allow_sensitive, shapley)
+        print_scoring(lake, run_id)

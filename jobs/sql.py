@@ -12,8 +12,8 @@ from fairrank.jobs.cli.output import Format
 
 def sql(
     query: Annotated[str | None, Argument(help="In DuckDB's dialect. Without one, a prompt opens.")] = None,
-    lake: LakeDir = "lake",
-    form: Annotated[Format, Option("--format")] = Format.table,
+    location: LakeDir = "lake",
+    output_format: Annotated[Format, Option("--format")] = Format.table,
 ) -> None:
     """Query the tables and views, without Spark."""
     from fairrank.jobs.cli.prompt import prompt
@@ -21,6 +21,6 @@ def sql(
 
     if query is None:
         stopping.leave_to_prompt()
-        prompt(Queries(lake), form)
+        prompt(Queries(location), output_format)
     else:
-        json_line.show_rows(Queries(lake).stream(query), form)
+        json_line.show_rows(Queries(location).stream(query), output_format)

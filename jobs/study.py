@@ -4,13 +4,7 @@ from collections.abc import Callable
 
 from fairrank.errors import UsageError
 from fairrank.jobs.cli import json_line
-from fairrank.jobs.cli.options import (
-    ConfigFile,
-    LakeDir,
-    OptionalRunId,
-    Overrides,
-    writable_lake,
-)
+from fairrank.jobs.cli.options import ConfigFile, LakeDir, OptionalRunId, Overrides, writable_lake
 
 HELP = {
     "run": "The whole study. With the id of an unfinished run, resumes it.",
@@ -25,22 +19,25 @@ HELP = {
 
 
 def command_for(job: str) -> Callable[..., None]:
+    """Returns the command for one of the names in `HELP`. They all take the same options."""
+
     def command(
-        config: ConfigFile, lake: LakeDir = "lake", run_id: OptionalRunId = None, overrides: Overrides = None
+        config_file: ConfigFile, location: LakeDir = "lake", run_id: OptionalRunId = None, overrides: Overrides = None
     ) -> None:
         from fairrank.config import load_config
 
-        settings = load_config(config, overrides or ())
+        config = load_config(config_file, overrides or ())
         if run_id is None and job != "run":
             raise UsageError(f"`{job}` needs --run-id, which ties it to the other jobs of its run")
-        with writable_lake(lake, settings.source, bool(settings.catalog)) as (opened, inputs):
+        with writable_lake(location, config.source, bool(config.catalog)) as (lake, inputs):
             from fairrank.jobs.cli.results import print_decision
             from fairrank.pipeline.study.order import new_run_id, study
 
-            run_id = new_run_id() if run_id is None else run_id
+            if run_id is None:
+                run_id = new_run_id()
             json_line.note(run_id=run_id)
-            study(opened, inputs, settings, run_id, job)
+            study(lake, inputs, config, run_id, job)
             if job in ("run", "evaluate"):
-                print_decision(opened, run_id)
+                print_decision(lake, run_id)
 
     return command

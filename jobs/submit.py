@@ -7,8 +7,9 @@ from pathlib import Path
 
 if __name__ == "__main__":
     # spark-submit merges Python's two streams, so `fairrank submit` names a pipe to the real standard error.
-    if (pipe := Path(os.environ.pop("FAIRRANK_STDERR", ""))).is_fifo():
-        os.dup2(os.open(pipe, os.O_WRONLY), 2)
+    stderr_pipe = Path(os.environ.pop("FAIRRANK_STDERR", ""))
+    if stderr_pipe.is_fifo():
+        os.dup2(os.open(stderr_pipe, os.O_WRONLY), 2)
     # This folder's modules would hide others of the same name.
     sys.path = [entry for entry in sys.path if Path(entry) != Path(__file__).parent]
     from fairrank.engines.spark.daemon import prefer_unpacked_pyspark

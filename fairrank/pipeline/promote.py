@@ -10,8 +10,8 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import check_name
 
 
-def promote(lake: Lake, run_id: str, alias: str) -> str | None:
-    """Returns the run that the alias meant before."""
+def promote(lake: Lake, run_id: str, alias: str) -> str:
+    """Makes the alias mean a finished study, and returns an account of it."""
     check_name("alias", alias)
     check_name("run id", run_id)
     if alias == run_id:
@@ -22,13 +22,17 @@ def promote(lake: Lake, run_id: str, alias: str) -> str | None:
         log.require_finished_study()
         if RunLog(lake, alias).rows:
             raise UsageError(f"{alias} is the id of a run, so it cannot be an alias")
-        before = aliases(lake).get(alias)
+        previous_run = aliases(lake).get(alias)
         history = [*lake.records("promotions", run_id=run_id), {"alias": alias, "promoted_at": datetime.now(UTC)}]
         lake.replace("promotions", records(history), run_id=run_id)
-        if name := log.config().catalog:
-            lake.register(name)
-        return before
+        if catalog := log.config().catalog:
+            lake.register(catalog)
+    if previous_run:
+        return f"{alias} now means {run_id}; it meant {previous_run}"
+    return f"{alias} now means {run_id}"
 
 
 def aliases(lake: Lake) -> dict[str, str]:
-    return {row["alias"]: row["run_id"] for row in lake.fetch("promotions").sort_by("promoted_at").to_pylist()}
+    """Returns the run that each alias means, which is the one that was promoted last."""
+    promotions = lake.fetch("promotions").sort_by("promoted_at").to_pylist()
+    return {promotion["alias"]: promotion["run_id"] for promotion in promotions}

@@ -43,14 +43,17 @@ for command in (
 
 
 def main() -> None:
-    with stopping.on_signals(), named_streams(), json_line.as_json() if "--json" in sys.argv else nullcontext():
-        _main()
+    """Runs the command in `sys.argv`."""
+    as_json = json_line.as_json() if "--json" in sys.argv else nullcontext()
+    with stopping.on_signals(), named_streams(), as_json:
+        _run_and_report_failure()
 
 
-def _main() -> None:
+def _run_and_report_failure() -> None:
+    """Runs the command. A failure ends it with one plain line and the exit code of its kind."""
     try:
         command = take_shared_options(sys.argv[1:])
-        json_line.note(command=next(iter(command), None))
+        json_line.note(command=command[0] if command else None)
         _invoke(command)
         sys.stdout.flush()
     except OutputClosed:
@@ -65,6 +68,7 @@ def _main() -> None:
 
 
 def _invoke(command: list[str]) -> None:
+    """Gives the command to Typer, which always exits. Returns instead on success, and raises what Typer hid."""
     try:
         app(command, prog_name="fairrank")
     except SystemExit as stop:

@@ -15,21 +15,23 @@ from fairrank.jobs.cli.streams import OutputClosed
 from fairrank.progress import say
 
 fields: dict[str, Any] = {}
-"""Filled in as the command learns them. Empty without --json."""
+"""The object's fields, filled in as the command learns them. Empty without --json."""
 
 
 @contextmanager
 def as_json() -> Iterator[None]:
-    """Whatever the command prints becomes the object's `message`."""
+    """Prints the object when the block ends. Whatever the block prints becomes the object's `message`."""
     fields.update(command=None, status="failed", exit_code=1, error=None, run_id=None, lake=None, rows=None)
     try:
         with redirect_stdout(io.StringIO()) as printed:
             yield
         fields.update(status="succeeded", exit_code=0)
     except SystemExit as stop:
-        # Typer and `main` both exit while they handle the failure.
-        cause = getattr(stop.__context__, "format_message", lambda: fields["error"])()
-        fields.update(exit_code=stop.code, error=cause)
+        fields["exit_code"] = stop.code
+        # Typer exits while it handles a wrong call, so its error is the context. Ours was noted by `report`.
+        typer_error: Any = stop.__context__
+        if hasattr(typer_error, "format_message"):
+            fields["error"] = typer_error.format_message()
         raise
     finally:
         line = json.dumps(fields | {"message": printed.getvalue().strip() or None})
@@ -47,19 +49,23 @@ def _print(line: str) -> None:
 
 
 def report(failure: FairrankError) -> None:
+    """Says why the command failed, on standard error and in the object."""
     note(error=str(failure))
     with suppress(FairrankError):  # Standard error may be closed.
         say(f"fairrank: {failure}")
 
 
-def note(**known: Any) -> None:
+def note(**values: Any) -> None:
+    """Sets fields of the object. Without --json, does nothing."""
     if fields:
-        fields.update(known)
+        fields.update(values)
 
 
-def show_rows(result: pa.RecordBatchReader, form: Format = Format.table, **style: Any) -> None:
+def show_rows(batches: pa.RecordBatchReader, output_format: Format = Format.table, rule: bool = True) -> None:
+    """Prints a query's rows, or with --json makes them the object's `rows`."""
     if not fields:
-        return show(result, form, **style)
+        show(batches, output_format, rule)
+        return
     with redirect_stdout(io.StringIO()) as printed:
-        show(result, Format.json)
+        show(batches, Format.json)
     note(rows=json.loads(printed.getvalue()))

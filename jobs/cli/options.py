@@ -29,6 +29,7 @@ SPARK_OPTIONS = (
     *("driver-memory", "driver-cores", "driver-java-options", "driver-library-path", "driver-class-path"),
     *("executor-memory", "executor-cores", "total-executor-cores", "num-executors"),
 )
+"""The options of spark-submit that any command takes. Each has one value."""
 APPLICATION_FILE = Path(__file__).parents[1] / "submit.py"
 startup = Startup()
 """What the command line says about the engine."""
@@ -57,6 +58,7 @@ def take_shared_options(arguments: Sequence[str]) -> list[str]:
             startup.spark_options += [f"--{name}", value]
     startup.to_submit = None
     if command[:1] == ["submit"]:
+        # spark-submit will run the rest of the line again, in a process of its own.
         command = command[1:]
         flags = [f"--{flag}" for flag in ("verbose", "json") if getattr(options, flag)]
         startup.to_submit = [str(APPLICATION_FILE), *command, *flags]

@@ -12,8 +12,12 @@ def jars(s3: Annotated[bool, Option("--s3", help="Also the connector for S3.")] 
     from fairrank.engines.spark.jars import delta_jars, s3_jars
     from fairrank.engines.spark.launch import callers_settings
 
-    theirs = callers_settings(startup.spark_options)
-    print(*dict.fromkeys([*delta_jars(theirs), *(s3_jars(theirs) if s3 else ())]), sep="\n")
+    settings = callers_settings(startup.spark_options)
+    paths = delta_jars(settings)
+    if s3:
+        paths += s3_jars(settings)
+    # With FAIRRANK_JARS, both lists are that one folder's.
+    print(*dict.fromkeys(paths), sep="\n")
 
 
 def application() -> None:

@@ -16,7 +16,9 @@ class OutputClosed(FairrankError):
     """Whoever read the result has gone, as `head` does. The work itself is done by then."""
 
 
-class _Stream:
+class _NamedStream:
+    """Wraps a text stream, and turns a failure to write into an error that names it."""
+
     def __init__(self, stream: TextIO, label: str) -> None:
         self._stream = stream
         self._label = label
@@ -47,9 +49,10 @@ class _Stream:
 
 @contextmanager
 def named_streams() -> Iterator[None]:
+    """Puts such streams in place of standard output and error during the block."""
     # Python has no stream for one that was closed before it started.
     with Path(os.devnull).open("w") as nowhere:
-        stdout: Any = _Stream(sys.stdout or nowhere, STDOUT)
-        stderr: Any = _Stream(sys.stderr or nowhere, "standard error")
+        stdout: Any = _NamedStream(sys.stdout or nowhere, STDOUT)
+        stderr: Any = _NamedStream(sys.stderr or nowhere, "standard error")
         with redirect_stdout(stdout), redirect_stderr(stderr):
             yield

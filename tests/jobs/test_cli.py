@@ -20,9 +20,9 @@ ROOT = Path(__file__).parents[2]
 def fairrank(*arguments, stdin="", **environment):
     command = [sys.executable, "-P", "-m", "fairrank.jobs", *map(str, arguments)]
     inherited = {name: value for name, value in os.environ.items() if "SPARK" not in name}
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=inherited | environment)
-    assert "Traceback" not in done.stderr
-    return done
+    process = subprocess.run(command, input=stdin, capture_output=True, text=True, env=inherited | environment)
+    assert "Traceback" not in process.stderr
+    return process
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +39,10 @@ def lake(tmp_path_factory):
 
 def test_a_formula_stays_text_in_csv_and_a_number_stays_a_number(lake):
     query = "SELECT occupation, test_rows FROM group_sizes"
-    assert list(csv.reader(io.StringIO(fairrank("sql", "--lake", lake, "--format", "csv", query).stdout)))[1] == [
-        "'=1+1",
-        "-3",
-    ]
-    assert json.loads(fairrank("sql", "--lake", lake, "--format", "json", query).stdout) == [
-        {"occupation": "=1+1", "test_rows": -3}
-    ]
+    as_csv = fairrank("sql", "--lake", lake, "--format", "csv", query).stdout
+    assert list(csv.reader(io.StringIO(as_csv)))[1] == ["'=1+1", "-3"]
+    as_json = fairrank("sql", "--lake", lake, "--format", "json", query).stdout
+    assert json.loads(as_json) == [{"occupation": "=1+1", "test_rows": -3}]
 
 
 def test_only_the_tables_that_a_query_needs_are_opened(lake):
@@ -54,8 +51,8 @@ def test_only_the_tables_that_a_query_needs_are_opened(lake):
 
 
 def test_the_prompt_reads_statements_until_the_end(lake):
-    done = fairrank("sql", "--lake", lake, stdin=".tables\nSELECT 6 *\n7 AS answer;\nSELECT job FROM runs")
-    assert all(word in done.stdout for word in ("gap_closure", "42", "ingest"))
+    process = fairrank("sql", "--lake", lake, stdin=".tables\nSELECT 6 *\n7 AS answer;\nSELECT job FROM runs")
+    assert all(word in process.stdout for word in ("gap_closure", "42", "ingest"))
 
 
 @pytest.mark.parametrize(
@@ -66,8 +63,8 @@ def test_the_prompt_reads_statements_until_the_end(lake):
     ],
 )
 def test_a_wrong_query_exits_with_2(lake, query, message):
-    done = fairrank("sql", "--lake", lake, "--format", "csv", query)
-    assert done.returncode == 2 and message in done.stderr
+    process = fairrank("sql", "--lake", lake, "--format", "csv", query)
+    assert process.returncode == 2 and message in process.stderr
 
 
 @pytest.mark.parametrize(
@@ -75,8 +72,8 @@ def test_a_wrong_query_exits_with_2(lake, query, message):
     [({"JAVA_HOME": "/nowhere"}, "Java 17"), ({"FAIRRANK_JARS": "/nowhere"}, "fairrank jars")],
 )
 def test_missing_java_or_jars_get_advice(tmp_path, environment, advice):
-    done = fairrank("run", "--config", "demo", "--lake", tmp_path, "--engine", "spark", **environment)
-    assert done.returncode == 1 and advice in done.stderr
+    process = fairrank("run", "--config", "demo", "--lake", tmp_path, "--engine", "spark", **environment)
+    assert process.returncode == 1 and advice in process.stderr
 
 
 def test_the_documented_tables_are_the_declared_ones():

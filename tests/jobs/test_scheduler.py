@@ -35,17 +35,9 @@ def assert_same(lake, run_id, other_lake, other_id):
 
 
 @pytest.fixture(scope="module")
-def calm(tmp_path_factory):
-    fairrank(
-        "run",
-        *SMALL,
-        "--lake",
-        lake := tmp_path_factory.mktemp("calm") / "lake",
-        "--run-id",
-        "local",
-        "--engine",
-        "embedded",
-    )
+def undisturbed_lake(tmp_path_factory):
+    lake = tmp_path_factory.mktemp("undisturbed") / "lake"
+    fairrank("run", *SMALL, "--lake", lake, "--run-id", "local", "--engine", "embedded")
     return lake
 
 
@@ -56,8 +48,8 @@ def test_overlapping_runs_both_finish_and_separate_executors_give_the_same_ranks
         try:
             wait_for(process, "ingest ...")
             fairrank("run", *SMALL, "--lake", lake, "--run-id", "local")
-            said = process.stderr.read()
-            assert process.wait() == 0, said
+            stderr = process.stderr.read()
+            assert process.wait() == 0, stderr
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -66,8 +58,9 @@ def test_overlapping_runs_both_finish_and_separate_executors_give_the_same_ranks
 
 
 @pytest.mark.parametrize("engine", ["embedded", "spark"])
-def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(calm, engine, tmp_path):
-    lake, retry = tmp_path / "lake", ["run", *SMALL, "--lake", tmp_path / "lake", "--run-id", "killed"]
+def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(undisturbed_lake, engine, tmp_path):
+    lake = tmp_path / "lake"
+    retry = ["run", *SMALL, "--lake", lake, "--run-id", "killed"]
     with started(engine, lake, "killed") as process:
         try:
             wait_for(process, "validate ...")
@@ -78,9 +71,9 @@ def test_a_killed_run_shows_nowhere_and_its_retry_gives_the_undisturbed_result(c
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     assert rows(lake, "FROM finished_runs") == []
-    said = fairrank("report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r.html", code=2).err
-    assert "unfinished" in said or "not finished" in said
+    stderr = fairrank("report", "--lake", lake, "--run-id", "killed", "--out", tmp_path / "r.html", code=2).err
+    assert "unfinished" in stderr or "not finished" in stderr
     scoring = ["--model-run", "killed", "--method", "lfr", "--input", tmp_path, "--run-id", "s"]
     assert "unfinished" in fairrank("score", "--lake", lake, *scoring, code=2).err
     assert "Resuming killed at" in fairrank(*retry).err
-    assert_same(lake, "killed", calm, "local")
+    assert_same(lake, "killed", undisturbed_lake, "local")

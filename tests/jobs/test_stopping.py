@@ -36,13 +36,13 @@ def wait_for(job, words):
 
 
 def assert_failed(job, lake, code, words):
-    printed, said = job.communicate(timeout=60)
-    result = json.loads(printed)
-    assert (job.returncode, result["exit_code"], result["status"]) == (code, code, "failed"), said
-    assert words in result["error"]
-    assert rows(lake, "SELECT status, error FROM runs WHERE status <> 'succeeded'") == [("failed", result["error"])]
-    assert not any(noise in (said or "") for noise in ("Traceback", "panicked", "Exception")), said
-    return said
+    stdout, stderr = job.communicate(timeout=60)
+    outcome = json.loads(stdout)
+    assert (job.returncode, outcome["exit_code"], outcome["status"]) == (code, code, "failed"), stderr
+    assert words in outcome["error"]
+    assert rows(lake, "SELECT status, error FROM runs WHERE status <> 'succeeded'") == [("failed", outcome["error"])]
+    assert not any(noise in (stderr or "") for noise in ("Traceback", "panicked", "Exception")), stderr
+    return stderr
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,6 @@ def test_a_run_id_may_not_be_an_alias(own_study):
     own_study.command("promote", "--run-id", own_study.run_id, "--as", "production")
     scoring = ["score", "--model-run", "production", "--method", "lfr", "--input", own_study.folder / "export.csv"]
     for command in (["run", *own_study.config], scoring):
-        said = fairrank(*command, "--lake", own_study.lake, "--run-id", "production", code=2).err
-        assert "production is an alias" in said
+        stderr = fairrank(*command, "--lake", own_study.lake, "--run-id", "production", code=2).err
+        assert "production is an alias" in stderr
     assert own_study.rows("FROM runs WHERE run_id = 'production'") == []
