@@ -34,16 +34,16 @@ def barred(lake: Lake) -> Callable[[str], bool] | None:
     return lambda person: _digest(key, person) in digests
 
 
-def readmit(lake: Lake, ids: Collection[str]) -> int:
-    """Lets erased ids into later jobs again. Returns how many had been barred."""
+def readmit(lake: Lake, ids: Collection[str]) -> set[str]:
+    """Lets erased ids into later jobs again. Returns those that had been barred."""
     erasures = lake.fetch("erasures")
     if not len(erasures):
-        return 0
+        return set()
     key = _key(lake)
     stored_digests = erasures["id_digest"].to_pylist()
-    readmitted = {_digest(key, person) for person in ids} & set(stored_digests)
-    lake.replace("erasures", erasures.filter([digest not in readmitted for digest in stored_digests]))
-    return len(readmitted)
+    id_of_digest = {_digest(key, person): person for person in ids}
+    lake.replace("erasures", erasures.filter([digest not in id_of_digest for digest in stored_digests]))
+    return {id_of_digest[digest] for digest in stored_digests if digest in id_of_digest}
 
 
 def key_old_digests(lake: Lake) -> None:

@@ -107,4 +107,7 @@ def readmit(lake: Lake, line_of_id: dict[str, int]) -> str:
     lake.require_runs()
     with locks.removing(lake.location):
         readmitted = erasures.readmit(lake, line_of_id)
-    return f"{readmitted:,} of {len(line_of_id):,} ids had been barred, and may now be read again."
+    # By line, since one line can give two forms of an id.
+    listed_lines = set(line_of_id.values())
+    readmitted_lines = {line_of_id[person] for person in readmitted}
+    return f"{len(readmitted_lines):,} of {len(listed_lines):,} ids had been barred, and may now be read again."
