@@ -1,4 +1,4 @@
-"""Tell a file's format by its content."""
+"""Tells a file's format by its content, and hands it to the reader of that format."""
 
 import gzip
 import io
@@ -23,42 +23,67 @@ from fairrank.sources.tabular.workbook import read_workbook
 
 _DAMAGE = OSError, EOFError, LookupError, RuntimeError, ParseError, zlib.error, zipfile.BadZipFile, pa.ArrowException
 
+# The bytes with which each format starts.
+_GZIP = b"\x1f\x8b"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_XLS = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
+_PDF = b"%PDF-"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+"""A zip archive that holds one of these is xlsx or ods."""
+
 
 def read_file(name: str, content: bytes | Path, wanted: Wanted, options: FileOptions) -> Iterator[pa.Table]:
-    """Tables of `source_file`, `row_number`, `problem`, and `cells`, a struct of the wanted columns."""
+    """Yields a file's rows in tables of `source_file`, `row_number`, `problem` and `cells`.
+
+    `cells` is a struct of the wanted columns. `problem` says why a row could not be read, and is null otherwise.
+    """
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as stream:
         try:
-            for table in _tables(name, stream, wanted, options):
-                step = min(limits.TABLE_ROWS, limits.TABLE_BYTES * len(table) // (table.nbytes + 1) + 1)
-                yield from (table.slice(start, step) for start in range(0, len(table), step))
+            for table in _read_stream(name, stream, wanted, options):
+                step = limits.rows_per_table(len(table), table.nbytes)
+                for start in range(0, len(table), step):
+                    yield table.slice(start, step)
         except _DAMAGE:
             # The libraries' own messages can quote a cell.
             raise InputError(f"{name}: the file is damaged, cut short or has a password. Export it again.") from None
 
 
-def _tables(name: str, stream: IO[bytes] | Any, wanted: Wanted, options: FileOptions) -> Iterator[pa.Table]:
-    start = stream.read(5)
+def _read_stream(name: str, stream: IO[bytes] | Any, wanted: Wanted, options: FileOptions) -> Iterator[pa.Table]:
+    start = stream.read(len(_PARQUET))
     stream.seek(0)
-    parts = (
-        (archive := zipfile.ZipFile(stream)).namelist() if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) else None
-    )
-    if start.startswith(b"\x1f\x8b"):
-        yield from _tables(name, gzip.GzipFile(fileobj=stream), wanted, options)
-    elif start.startswith(b"\xd0\xcf\x11\xe0") or {"[Content_Types].xml", "mimetype"}.intersection(parts or ()):
-        stream.seek(0)
-        data = stream.read(limits.WORKBOOK_BYTES + 1)
-        limits.check(name, "the workbook's size", len(data), limits.WORKBOOK_BYTES)
-        yield from gather(name, wanted, read_workbook(name, data, wanted, options.sheet))
-    elif parts is not None:
-        files = [part for part in parts if not part.endswith("/") and not Path(part).name.startswith(".")]
-        if len(files) != 1:
-            raise InputError(f"{name}: the zip archive holds {len(files)} files, not one. Unpack it into a folder.")
-        yield from _tables(name, archive.open(files[0]), wanted, options)
-    elif start == b"PAR1\x15":
-        yield from read_parquet(name, stream, wanted)
-    elif start == b"%PDF-":
+    if start.startswith(_GZIP):
+        return _read_stream(name, gzip.GzipFile(fileobj=stream), wanted, options)
+    if start.startswith(_ZIP):
+        return _read_archive(name, stream, wanted, options)
+    if start.startswith(_XLS):
+        return _read_workbook(name, stream, wanted, options)
+    if start == _PARQUET:
+        return read_parquet(name, stream, wanted)
+    if start == _PDF:
         raise InputError(f"{name}: this is a PDF document. Export the table as CSV or xlsx.")
-    elif is_json(first := next(later := blocks(name, stream, options.encoding), b"")):
-        yield from gather(name, wanted, read_json(name, first, later, wanted))
-    else:
-        yield from read_delimited(name, first, later, wanted, options.separator)
+    text_blocks = blocks(name, stream, options.encoding)
+    first_block = next(text_blocks, b"")
+    if is_json(first_block):
+        return gather(name, wanted, read_json(name, first_block, text_blocks, wanted))
+    return read_delimited(name, first_block, text_blocks, wanted, options.separator)
+
+
+def _read_archive(name: str, stream: IO[bytes], wanted: Wanted, options: FileOptions) -> Iterator[pa.Table]:
+    """Reads a zip archive, which is a workbook or else must hold one file."""
+    archive = zipfile.ZipFile(stream)
+    parts = archive.namelist()
+    if _WORKBOOK_PARTS.intersection(parts):
+        yield from _read_workbook(name, stream, wanted, options)
+        return
+    files = [part for part in parts if not part.endswith("/") and not Path(part).name.startswith(".")]
+    if len(files) != 1:
+        raise InputError(f"{name}: the zip archive holds {len(files)} files, not one. Unpack it into a folder.")
+    yield from _read_stream(name, archive.open(files[0]), wanted, options)
+
+
+def _read_workbook(name: str, stream: IO[bytes], wanted: Wanted, options: FileOptions) -> Iterator[pa.Table]:
+    stream.seek(0)
+    data = stream.read(limits.WORKBOOK_BYTES + 1)
+    limits.check(name, "the workbook's size", len(data), limits.WORKBOOK_BYTES)
+    return gather(name, wanted, read_workbook(name, data, wanted, options.sheet))

@@ -1,6 +1,7 @@
-"""Whole columns of strings."""
+"""Fast operations on whole columns of strings."""
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,39 +14,58 @@ BLANKS = INVISIBLE + "".join(chr(code) for code in range(0x3001) if chr(code).is
 # NFC leaves Latin and Cyrillic letters, punctuation, currency signs and Han characters alone.
 _MAY_COMPOSE = r"[^\x00-\x{2ff}\x{400}-\x{482}\x{2010}-\x{20cf}\x{4e00}-\x{9fff}]"
 
+LAST_ASCII = 127
 
-def raw(cells: pa.Array) -> tuple[Array, Array]:
-    """A column's bytes, and the offsets at which its cells start and end."""
-    _, bounds, data = cells.buffers()
-    offsets = np.frombuffer(bounds, np.int32, len(cells) + 1, 4 * cells.offset) if len(cells) else np.zeros(1, np.int32)
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+class Utf8(NamedTuple):
+    """A column of strings as Arrow holds it."""
+
+    data: Array
+    """The bytes of all cells, one after another."""
+    offsets: Array
+    """Where in `data` each cell starts, and where the last one ends."""
+
+
+def utf8_of(cells: pa.Array) -> Utf8:
+    """Returns the bytes of a column of strings, without copying them."""
+    _validity, offset_buffer, data_buffer = cells.buffers()
+    if len(cells):
+        offsets = np.frombuffer(offset_buffer, np.int32, count=len(cells) + 1, offset=4 * cells.offset)
+    else:
+        offsets = np.zeros(1, np.int32)
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    return Utf8(data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
 def contains(text: bytes, pattern: str) -> bool:
-    """One search of much UTF-8 text, which is faster than a search of each cell."""
-    return bool(pc.match_substring_regex(pa.array([text], pa.binary()).view(pa.string()), pattern).true_count)
+    """Says whether the pattern occurs in UTF-8 text. One search of much text is faster than a search of each cell."""
+    as_one_cell = pa.array([text], pa.binary()).view(pa.string())
+    return bool(pc.match_substring_regex(as_one_cell, pattern).true_count)
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    """Trimmed and NFC-normalised, with null for a blank."""
+    """Returns the cells as strings, trimmed and NFC-normalised, with null for a blank."""
     if isinstance(cells, pa.ChunkedArray):
         return pa.chunked_array(map(trimmed, cells.chunks), pa.string())
     cells = cells.cast(pa.string())
-    data, _ = raw(cells)
-    foreign = data.max(initial=0) > 127
-    if foreign or data.min(initial=127) <= ord(" "):
+    # A look at the bytes spares most columns the slower steps.
+    data = utf8_of(cells).data
+    beyond_ascii = data.max(initial=0) > LAST_ASCII
+    if beyond_ascii or data.min(initial=LAST_ASCII) <= ord(" "):
         cells = pc.utf8_trim(cells, BLANKS)
-    if foreign and contains(data.tobytes(), _MAY_COMPOSE):
-        loose = pc.match_substring_regex(cells, _MAY_COMPOSE).fill_null(False)
-        composed = [unicodedata.normalize("NFC", cell) for cell in cells.filter(loose).to_pylist()]
-        cells = pc.replace_with_mask(cells, loose, pa.array(composed, pa.string()))
-    blank = pc.equal(pc.binary_length(cells), 0)
-    return pc.if_else(blank, None, cells) if blank.true_count else cells
+    if beyond_ascii and contains(data.tobytes(), _MAY_COMPOSE):
+        may_compose = pc.match_substring_regex(cells, _MAY_COMPOSE).fill_null(False)
+        composed = [unicodedata.normalize("NFC", cell) for cell in cells.filter(may_compose).to_pylist()]
+        cells = pc.replace_with_mask(cells, may_compose, pa.array(composed, pa.string()))
+    is_blank = pc.equal(pc.binary_length(cells), 0)
+    return pc.if_else(is_blank, None, cells) if is_blank.true_count else cells
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Strings, with one spelling for each number and date."""
+    """Returns the cells as strings, with one spelling for each number and date."""
     if pa.types.is_timestamp(cells.type):
-        return pc.binary_replace_slice(cells.cast(pa.string()), 10, 11, "T")
-    # Adding zero removes the sign of -0.
-    return (pc.add(cells, 0.0) if pa.types.is_floating(cells.type) else cells).cast(pa.string())
+        # ISO 8601 has a T between the date and the time, where Arrow writes a space.
+        return pc.binary_replace_slice(cells.cast(pa.string()), start=10, stop=11, replacement="T")
+    if pa.types.is_floating(cells.type):
+        cells = pc.add(cells, 0.0)  # Removes the sign of -0.
+    return cells.cast(pa.string())
