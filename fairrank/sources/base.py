@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,8 +12,20 @@ from fairrank.engines import Engine, Rows
 from fairrank.sources.inputs import Inputs
 
 
+class Identity(NamedTuple):
+    """The columns from which rows without an id get one."""
+
+    content: Sequence[str]
+    """The digest of these cells becomes the id."""
+    sensitive: Sequence[str]
+    """These put rows with the same content in order."""
+
+
 class Reader(ABC):
+    """Reads one kind of source into rows of `source_file`, `row_number`, `problem` and `cells`."""
+
     raw_table = "raw_applicants"
+    """The table of the lake that keeps those rows."""
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -23,52 +35,74 @@ class Reader(ABC):
         """How many rows `read` left out for `source.where`."""
 
     def fingerprints(self, inputs: Inputs) -> dict[str, str]:
-        """Each file or table that `read` would open, with its digest or version."""
+        """Returns each file or table that `read` would open, with its digest or version."""
         return {}
 
     @abstractmethod
     def read(self, inputs: Inputs, recorded: Mapping[str, str]) -> Rows:
-        """Delta tables are read at the versions that `fingerprints` recorded, whatever was committed since.
+        """Returns the source's rows, with a `candidate_id` if the source names an id.
 
-        The rows have a `candidate_id` if the source names an id.
+        `recorded` is what `fingerprints` gave. Delta tables are read at those versions, whatever was committed since.
         """
 
     def read_attributes(self, inputs: Inputs, recorded: Mapping[str, str]) -> Rows | None:
-        """The rows of a second file that holds the sensitive attributes, if there is one."""
+        """Returns the rows of a second file that holds the sensitive attributes, if there is one."""
         return None
 
-    def identity(self) -> tuple[Sequence[str], Sequence[str]]:
-        """For rows without an id: the cells whose digest becomes one, and those that order equal rows."""
+    def identity(self) -> Identity:
+        """Returns the columns from which rows without an id get one."""
         source = self.source
         content = [source.occupation, source.pool, *source.features, source.score]
-        return [name for name in content if name], source.sensitive
+        return Identity([name for name in content if name], source.sensitive)
 
     def derive(self, engine: Engine, raw: Rows) -> Rows:
         """Turns raw cells into the columns that the source's settings name."""
         return raw
 
 
+class Record(NamedTuple):
+    """What a reader that works row by row makes of one row."""
+
+    cells: Sequence[str | None] | None = None
+    problem: str | None = None
+    """Why the row goes to the quarantine."""
+
+
 def with_ids(rows: pa.Table, column: str | None) -> pa.Table:
-    return with_columns(rows, candidate_id=unpacked(rows["cells"], [column])[column]) if column else rows
+    """Adds the cells of `column`, if one is named, as `candidate_id`."""
+    if not column:
+        return rows
+    return with_columns(rows, candidate_id=unpacked(rows["cells"], [column])[column])
 
 
 def content_of(file: bytes | Path) -> bytes:
     return file.read_bytes() if isinstance(file, Path) else file
 
 
-def table_of(name: str, rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> pa.Table:
-    """From rows of a row number, a problem and a text for each column."""
-    numbers, problems, *cells = ([row[i] for row in rows] for i in range(len(columns) + 2))
-    texts = {column: pa.array(own, pa.string()) for column, own in zip(columns, cells, strict=True)}
-    table = pa.table({"row_number": pa.array(numbers, pa.int64()), "problem": pa.array(problems, pa.string())})
-    return with_columns(table, source_file=name, cells=packed(texts, len(rows)))
+def table_of(file_name: str, row_numbers: Sequence[int], records: Sequence[Record], columns: Sequence[str]) -> pa.Table:
+    """Returns one file's records as a reader's table. `columns` names their cells."""
+    table = pa.table({"row_number": pa.array(row_numbers, pa.int64()), "problem": _problems(records)})
+    return with_columns(table, source_file=file_name, cells=_packed_cells(records, columns))
 
 
 def derived(
-    rows: pa.Table, reads: Sequence[str], writes: Sequence[str], derive: Callable[..., Sequence[str | None]]
+    rows: pa.Table, reads: Sequence[str], writes: Sequence[str], derive: Callable[..., Record]
 ) -> dict[str, pa.Table]:
-    """Replaces the cells of sound rows. `derive` returns a problem or None, then the new cells."""
-    given = zip(*(c.to_pylist() for c in (rows["problem"], *unpacked(rows["cells"], reads).values())), strict=True)
-    made = [(0, problem, *[None] * len(writes)) if problem else (0, *derive(*cells)) for problem, *cells in given]
-    table = table_of("", made, writes)
-    return {"rows": with_columns(rows, problem=table["problem"], cells=table["cells"])}
+    """Replaces the cells `reads` of each sound row by the cells `writes`, which `derive` works out from them."""
+    raw_columns = [cells.to_pylist() for cells in unpacked(rows["cells"], reads).values()]
+    records = []
+    for problem, *raw_cells in zip(rows["problem"].to_pylist(), *raw_columns, strict=True):
+        records.append(Record(problem=problem) if problem else derive(*raw_cells))
+    return {"rows": with_columns(rows, problem=_problems(records), cells=_packed_cells(records, writes))}
+
+
+def _problems(records: Sequence[Record]) -> pa.Array:
+    return pa.array([record.problem for record in records], pa.string())
+
+
+def _packed_cells(records: Sequence[Record], columns: Sequence[str]) -> pa.Array:
+    cells = {
+        column: pa.array([record.cells[index] if record.cells else None for record in records], pa.string())
+        for index, column in enumerate(columns)
+    }
+    return packed(cells, len(records))

@@ -4,9 +4,9 @@ import io
 import pickle
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from fairrank.config.sources import BiosSource
 from fairrank.engines import Tables
 from fairrank.errors import InputError
-from fairrank.sources.base import content_of, table_of
+from fairrank.sources.base import Record, content_of, table_of
 from fairrank.sources.tabular import Wanted, read_file
 
 # In the order of their numbers in LabHC/bias_in_bios.
@@ -27,75 +27,108 @@ USUAL_HEADERS = {
     "gender": ("gender", "sex"),
     "text": ("hard_text", "bio", "biography", "text"),
 }
+GENDER_CODES = {"0": "male", "1": "female"}
+"""Of a file that gives its titles as numbers."""
+ROWS_A_TABLE = 20_000
 
-Record = tuple[int, str | None, Any, Any, Any]
-"""Row number, problem, title, gender and text."""
+
+class _Entry(NamedTuple):
+    """A biography as its file holds it, in values of any type."""
+
+    number: int
+    title: Any = None
+    gender: Any = None
+    text: Any = None
+    problem: str | None = None
 
 
 class _DataOnly(pickle.Unpickler):
+    """Refuses every class and function, so that a pickle cannot run code."""
+
     def find_class(self, module: str, name: str) -> NoReturn:
         raise pickle.UnpicklingError
 
 
 def parse(name: str, file: bytes | Path, source: BiosSource) -> Iterator[Tables]:
+    """Yields the biographies of one file in tables, with the cells `RAW`."""
     content = content_of(file)
     if content.startswith(b"PAR1"):
-        records = _parquet(name, content)
-    elif content.startswith(b"\x80"):
-        records = _pickled(name, content)
+        entries = _parquet(name, content)
+    elif content.startswith(pickle.PROTO):
+        entries = _pickled(name, content)
     else:
-        records = _delimited(name, content, source)
-    while chunk := [_row(*record) for record in islice(records, 20_000)]:
-        yield {"rows": table_of(name, chunk, RAW)}
+        entries = _delimited(name, content, source)
+    while chunk := list(islice(entries, ROWS_A_TABLE)):
+        row_numbers = [entry.number for entry in chunk]
+        yield {"rows": table_of(name, row_numbers, [_record(entry) for entry in chunk], RAW)}
 
 
-def _row(number: int, problem: str | None, title: Any, gender: Any, text: Any) -> Record:
+def title_key(title: str) -> str:
+    """`Yoga Teacher` is `yoga_teacher`."""
+    return "_".join(title.lower().split())
+
+
+def _record(entry: _Entry) -> Record:
+    title = entry.title
+    gender = entry.gender
     if str(title).isdecimal():
         title = TITLES[int(title)] if int(title) < len(TITLES) else None
-        gender = {"0": "male", "1": "female"}.get(str(gender), gender)
-    if problem or not (isinstance(title, str) and isinstance(text, str)):
-        return number, problem or "the title or the biography is missing", None, None, None
-    text = text.encode(errors="replace").decode()  # Pickles can hold half a surrogate pair, and Arrow cannot.
-    return number, None, "_".join(title.lower().split()), gender if isinstance(gender, str) else None, text
+        gender = GENDER_CODES.get(str(gender), gender)
+    if entry.problem:
+        return Record(problem=entry.problem)
+    if not (isinstance(title, str) and isinstance(entry.text, str)):
+        return Record(problem="the title or the biography is missing")
+    text = entry.text.encode(errors="replace").decode()  # Pickles can hold half a surrogate pair, and Arrow cannot.
+    return Record([title_key(title), gender if isinstance(gender, str) else None, text])
 
 
-def _pickled(name: str, content: bytes) -> Iterator[Record]:
+def _pickled(name: str, content: bytes) -> Iterator[_Entry]:
+    """Reads Microsoft's pickle, or that of Ravfogel et al."""
     try:
-        entries = _DataOnly(io.BytesIO(content)).load()
+        biographies = _DataOnly(io.BytesIO(content)).load()
     except Exception:  # Unpickling can fail in almost any way.
-        entries = None
-    if not isinstance(entries, list):
+        biographies = None
+    if not isinstance(biographies, list):
         raise InputError(f"{name}: the pickle is damaged, or holds more than a list of plain dicts")
-    for number, entry in enumerate(entries, 1):
-        match entry:
+    for number, biography in enumerate(biographies, 1):
+        match biography:
             # Microsoft's `bio` has its pronouns blanked, and the study keeps them.
             case {"raw": str(raw), "start_pos": int(start), "title": title}:
-                yield number, None, title, entry.get("gender"), raw[start:]
+                yield _Entry(number, title, biography.get("gender"), raw[start:])
             case {"hard_text": text, "p": title}:
-                yield number, None, title, entry.get("g"), text
+                yield _Entry(number, title, biography.get("g"), text)
             case _:
-                yield number, "the entry is not a biography", None, None, None
+                yield _Entry(number, problem="the entry is not a biography")
 
 
-def _parquet(name: str, content: bytes) -> Iterator[Record]:
+def _parquet(name: str, content: bytes) -> Iterator[_Entry]:
     try:
-        batches = pq.ParquetFile(pa.BufferReader(content)).iter_batches(20_000)
-        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield number, None, row["profession"], row.get("gender"), row["hard_text"]
+        batches = pq.ParquetFile(pa.BufferReader(content)).iter_batches(ROWS_A_TABLE)
+        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+        for number, row in enumerate(rows, 1):
+            yield _Entry(number, row["profession"], row.get("gender"), row["hard_text"])
     except (KeyError, OSError, pa.ArrowException):
         raise InputError(f"{name}: expected Parquet with the columns hard_text, profession and gender") from None
 
 
-def _delimited(name: str, content: bytes, source: BiosSource) -> Iterator[Record]:
-    words = re.findall(r"\w+", content[:2000].replace(b"\0", b"").decode("latin-1").lower())
-    named: dict[str, str] = {str(role): column for role, column in source.columns.items()}
-    headers = {
-        role: named.get(role) or next((word for word in words if word in usual), usual[0])
-        for role, usual in USUAL_HEADERS.items()
-        if role != "gender" or source.sensitive
-    }
-    for rows in read_file(name, content, Wanted(list(headers.values()), []), source):
+def _delimited(name: str, content: bytes, source: BiosSource) -> Iterator[_Entry]:
+    headers = _headers(content, source)
+    for rows in read_file(name, content, Wanted(text=list(headers.values()), values=[]), source):
         for row in rows.to_pylist():
             cells = row["cells"] or {}
-            title, gender, text = (cells.get(headers.get(role)) for role in USUAL_HEADERS)
-            yield row["row_number"], row["problem"], title, gender, text
+            by_role = {role: cells.get(header) for role, header in headers.items()}
+            yield _Entry(row["row_number"], problem=row["problem"], **by_role)
+
+
+def _headers(content: bytes, source: BiosSource) -> dict[str, str]:
+    """Returns the column for each role: the one in `source.columns`, or else the first usual name in the file."""
+    # The names are ASCII, so this finds them in any encoding, UTF-16 included.
+    first_words = re.findall(r"\w+", content[:2000].replace(b"\0", b"").decode("latin-1").lower())
+    configured = {str(role): column for role, column in source.columns.items()}
+    headers = {}
+    for role, usual_names in USUAL_HEADERS.items():
+        if role == "gender" and not source.sensitive:
+            continue
+        guess = next((word for word in first_words if word in usual_names), usual_names[0])
+        headers[role] = configured.get(role) or guess
+    return headers

@@ -26,18 +26,20 @@ from fairrank.storage import File
 
 MOST_FILES = 100_000
 Parser = Callable[[str, bytes | Path], Iterable[Tables]]
-"""Given a file's name, and its content or where that is."""
+"""Reads one file into tables. It is given the file's name, and its content or a path to that."""
 Columns = Callable[[Sequence[str]], Sequence[str]]
 """Picks the wanted columns from a table's."""
 
 
 def is_litter(name: str) -> bool:
-    """Markers of Spark and Hadoop, and what editors and desktops leave behind."""
+    """Says whether a file or folder is a marker of Spark or Hadoop, or was left behind by an editor or a desktop."""
     markers = r"_SUCCESS$|_(committed|started)_|_(common_)?metadata$|_temporary$"
     return bool(re.match(rf"\.|~\$|{markers}|Thumbs\.db$|desktop\.ini$", name))
 
 
 class Inputs:
+    """Lists, fingerprints and opens the files and tables of one job."""
+
     def __init__(self, engine: Engine, given: Any = None) -> None:
         """`given` is a table from the Python API, which stands in for `source.table`."""
         self.engine = engine
@@ -45,7 +47,7 @@ class Inputs:
         self.watch = Watch()
 
     def files(self, location: str) -> Sequence[File]:
-        """The file, the files below the folder, or those that the pattern matches."""
+        """Returns the file, the files below the folder, or those that the pattern matches, in order of name."""
         files = self.watch.files(location, self._sorted_files)
         if len(files) > MOST_FILES:
             raise InputError(f"{location}: more than {MOST_FILES:,} files; merge them or use a Delta table")
@@ -60,37 +62,24 @@ class Inputs:
             raise InputError(f"{location}: {error.strerror or error}") from None
 
     def list(self, location: str) -> Iterable[File]:
+        """Lists the files at a location as they are now, in any order and without litter."""
         if object_store(location):
-            yield from _in_store(location)
-            return
-        if (path := local_path(location)) is None:
+            return _files_in_store(location)
+        path = local_path(location)
+        if path is None:
             raise UsageError(f"{location}: only the Spark engine reads from this file system")
-        matches = [match for match in glob.glob(str(path), recursive=True) if not is_litter(Path(match).name)]  # noqa: PTH207
-        disk = fs.LocalFileSystem()
-        for top in disk.get_file_info([str(path)] if path.exists() else matches):
-            for file in [top] if top.is_file else disk.get_file_info(fs.FileSelector(top.path, recursive=True)):
-                if file.is_file and not any(map(is_litter, Path(file.path).relative_to(top.path).parts)):
-                    yield _on_disk(file.path)
+        return _files_on_disk(path)
 
     def fingerprints(self, files: Iterable[File]) -> dict[str, str]:
-        """A local file's digest. Of others the size and time, which cost no download."""
-        prints = {}
-        for file in files:
-            if (path := local_path(file.name)) is None:
-                prints[file.name] = f"size {file.size}, modified {file.modified}"
-                continue
-            try:
-                with path.open("rb") as stream:
-                    prints[file.name] = "sha256 " + hashlib.file_digest(stream, "sha256").hexdigest()
-            except OSError as error:
-                raise InputError(f"{file.name}: {error.strerror}") from None
-        return prints
+        """Returns each local file's digest, and of the others the size and time, which cost no download."""
+        return {file.name: _fingerprint(file) for file in files}
 
     def read_files(self, files: Sequence[File], parse: Parser, collect: Collection[str]) -> Result:
+        """Has the engine's workers parse the files. The tables named in `collect` come back to the driver."""
         return self.engine.produce(files, partial(_parsed, parse), collect)
 
     def delta_version(self, location: str) -> str | None:
-        """None if the location is not a Delta table."""
+        """Returns the fingerprint of a Delta table's latest version, or None if the location is no Delta table."""
         if object_store(location):
             if GLOB.search(location) or not any(storage.files(f"{location}/_delta_log")):
                 return None
@@ -100,16 +89,20 @@ class Inputs:
         return f"Delta version {table.version()} of table {table.metadata().id}"
 
     def delta_rows(self, location: str, version: int, wanted: Columns) -> Rows:
+        """Returns the wanted columns of a Delta table, as they were at a version."""
         assert isinstance(self.engine, EmbeddedEngine)
         table = _delta(location, version)
-        names = [*wanted([field.name for field in table.schema().fields])]
+        present = [field.name for field in table.schema().fields]
+        names = list(wanted(present))
         return self.engine.stream(lambda: pa.RecordBatchReader.from_stream(table.scan(names)))
 
     def table_version(self, name: str, wanted: Columns) -> str:
+        """Returns the fingerprint of `source.table`."""
         table = self._given(name)
         return f"{len(table)} rows, digest {xxh128_hexdigest(to_bytes(table))}"
 
     def table_rows(self, name: str, version: int | None, wanted: Columns) -> Rows:
+        """Returns the wanted columns of `source.table`. Only a table in Spark's catalog has versions."""
         table = self._given(name)
         return self.engine.hold(table.select(wanted(table.column_names)))
 
@@ -119,35 +112,72 @@ class Inputs:
         return self.given
 
 
-def _on_disk(name: str) -> File:
+def _fingerprint(file: File) -> str:
+    path = local_path(file.name)
+    if path is None:
+        return f"size {file.size}, modified {file.modified}"
+    try:
+        with path.open("rb") as stream:
+            return "sha256 " + hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{file.name}: {error.strerror}") from None
+
+
+def _files_on_disk(path: Path) -> Iterator[File]:
+    """Yields the files at or below a path. It is taken as a pattern only if nothing has that very name."""
+    if path.exists():
+        roots = [str(path)]
+    else:
+        matches = glob.glob(str(path), recursive=True)  # noqa: PTH207
+        roots = [match for match in matches if not is_litter(Path(match).name)]
+    disk = fs.LocalFileSystem()
+    for root in disk.get_file_info(roots):
+        entries = [root] if root.is_file else disk.get_file_info(fs.FileSelector(root.path, recursive=True))
+        for entry in entries:
+            parts_below_root = Path(entry.path).relative_to(root.path).parts
+            if entry.is_file and not any(map(is_litter, parts_below_root)):
+                yield _described(entry.path)
+
+
+def _described(name: str) -> File:
+    """Returns a local file's size, time and version as they are now."""
     status = Path(name).stat()
     # A program can put the time of modification back, but not that of the last change.
-    return File(name, status.st_size, status.st_mtime_ns // 10**6, f"{status.st_mtime_ns} {status.st_ctime_ns}")
+    version = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    return File(name, status.st_size, modified=status.st_mtime_ns // 10**6, version=version)
 
 
-def _in_store(location: str) -> Iterable[File]:
-    """As on a disk, a name is taken as it stands before it is taken as a pattern."""
-    if (single := storage.file(location)) and single.size:
-        yield single
+def _files_in_store(location: str) -> Iterator[File]:
+    """Yields the objects at or below a location. As on a disk, it is a pattern only if nothing has that very name."""
+    exact_match = storage.file(location)
+    if exact_match and exact_match.size:
+        yield exact_match
         return
-    folder, pattern, found = location, None, list(storage.files(location))
-    if not found and (wild := GLOB.search(location)) and location[: wild.start()].count("/") > 2:
-        folder = location[: wild.start()].rpartition("/")[0]
+    folder = location
+    pattern = None
+    files = list(storage.files(folder))
+    wildcard = GLOB.search(location)
+    # A wildcard counts only after `scheme://bucket/`, which has three slashes.
+    if not files and wildcard and location[: wildcard.start()].count("/") >= 3:
+        folder, _, _ = location[: wildcard.start()].rpartition("/")
         pattern = re.compile(glob_translate(location[len(folder) + 1 :]))
-        found = list(storage.files(folder))
-    for file in found:
+        files = list(storage.files(folder))
+    for file in files:
         parts = file.name[len(folder) + 1 :].split("/")
         # Consoles and Hadoop mark a folder by an empty object of its name.
         is_marker = not file.size and "." not in parts[-1]
-        matches = pattern is None or any(pattern.match("/".join(parts[: end + 1])) for end in range(len(parts)))
-        if matches and not is_marker and not any(map(is_litter, parts)):
+        if is_marker or any(map(is_litter, parts)):
+            continue
+        folders_and_file = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
+        if pattern is None or any(map(pattern.match, folders_and_file)):
             yield file
 
 
 def _parsed(parse: Parser, file: File) -> Iterator[Tables]:
+    """Parses one file in a worker, and refuses it if it has changed since it was listed."""
     if not object_store(file.name):
         yield from parse(file.name, Path(file.name))
-        require_as_listed(file, _on_disk(file.name))
+        require_as_listed(file, _described(file.name))
         return
     # The file may be larger than memory. The copy has no name, so not even a killed job leaves it behind.
     with writing_to(f"the temporary folder {tempfile.gettempdir()}"), tempfile.TemporaryFile() as copy:

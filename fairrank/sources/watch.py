@@ -16,7 +16,7 @@ from fairrank.storage import File
 QUIET_SECONDS = 2.0
 """A file must have been left alone this long. Only a job whose input is younger than that waits."""
 RECENT_SECONDS = 3600
-"""Looking through the machine's processes for a writer is spared for files that are older."""
+"""Only for a younger file is it worth looking through the machine's processes for a writer."""
 CLOCK_STEP_MS = 1000
 """Stores give one file's time to the second in some answers, and to the millisecond in others."""
 ADVICE = "Run the command again when the export is complete."
@@ -29,32 +29,34 @@ class Watch:
         self._listings: dict[str, Sequence[File]] = {}
         self._checks: list[Callable[[], None]] = []
         self._quiet_at = 0.0
+        """When, by the monotonic clock, every listed file will have been left alone for long enough."""
 
     def files(self, location: str, list_files: Callable[[str], Sequence[File]]) -> Sequence[File]:
+        """Returns the files at a location as they were first listed, and has them listed again after the reading."""
         if location not in self._listings:
             files = list_files(location)
             _refuse_open_files(files)
             self._listings[location] = files
             self._checks.append(lambda: _require_same_files(files, list_files(location)))
             # A store's clock may be ahead of ours.
-            youngest = max(0.0, min(map(_age, files), default=QUIET_SECONDS))
-            self._quiet_at = max(self._quiet_at, time.monotonic() + QUIET_SECONDS - youngest)
+            youngest_age = max(0.0, min(map(_age, files), default=QUIET_SECONDS))
+            self._quiet_at = max(self._quiet_at, time.monotonic() + QUIET_SECONDS - youngest_age)
         return self._listings[location]
 
     def table(self, name: str, digest: Callable[[], str]) -> str:
-        """For a table that has no versions. Returns its digest."""
-        first = digest()
+        """Returns the digest of a table that has no versions, and has it compared after the reading."""
+        first_digest = digest()
 
         def check() -> None:
-            if digest() != first:
+            if digest() != first_digest:
                 refuse(name)
 
         self._checks.append(check)
-        return first
+        return first_digest
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """At its end, refuses whatever is no longer as it was first seen, and forgets it all."""
+        """Wraps the reading of a job's inputs. At the end it refuses any that has changed, and forgets them all."""
         try:
             yield
         except Exception:
@@ -73,7 +75,10 @@ class Watch:
 
 
 def require_as_listed(listed: File, now: File | None) -> None:
-    """For a worker. Spark reads a file again if it loses an executor, which can be long after the driver's check."""
+    """Refuses a file that a worker finds gone or changed.
+
+    Spark reads a file again if it loses an executor, which can be long after the driver's check.
+    """
     if now is None or now.size != listed.size or now.modified > listed.modified + CLOCK_STEP_MS:
         refuse(listed.name)
 
@@ -94,7 +99,10 @@ def _require_same_files(before: Sequence[File], now: Sequence[File]) -> None:
 
 
 def _refuse_open_files(files: Sequence[File]) -> None:
-    """An export that pauses looks complete, but its writer still has it open. Only Linux says what for."""
+    """Refuses a file that some process has open for writing, since an export that pauses looks complete.
+
+    Only Linux says what a file is open for.
+    """
     recent = [file for file in files if _age(file) < RECENT_SECONDS and local_path(file.name)]
     if not (recent and psutil.LINUX):
         return

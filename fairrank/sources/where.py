@@ -15,7 +15,9 @@ from fairrank.errors import InputError, UsageError
 from fairrank.features import KINDS
 
 Readings = Mapping[str, Mapping[str, Any]]
+_SECONDS_A_DAY = 86_400
 CLOSED: dict[str, Any] = {"enable_external_access": False, "python_enable_replacements": False, "threads": 1}
+"""Keeps a condition from reading files or Python's variables."""
 QUOTED = re.compile(
     r"""
       `(?P<name>(?:[^`]|``)*)`                  # a name in backticks
@@ -33,8 +35,10 @@ CLOCK_WORDS = {"current_date", "current_timestamp"}
 
 @cache
 def columns_in(condition: str) -> tuple[str, ...]:
+    """Returns the columns that a condition names, as it spells them. Refuses anything but one test of one row."""
     with duckdb.connect(config=CLOSED) as duck:
-        tree = json.loads(duck.execute("SELECT json_serialize_sql(?)", [_query(condition)]).fetchall()[0][0])
+        [(serialised,)] = duck.execute("SELECT json_serialize_sql(?)", [_query(condition)]).fetchall()
+    tree = json.loads(serialised)
     if tree["error"] or len(tree["statements"]) > 1:
         raise UsageError(f"source.where: {tree.get('error_message', 'give one condition')}")
     nodes = list(_nodes(tree))
@@ -47,25 +51,32 @@ def columns_in(condition: str) -> tuple[str, ...]:
     return columns
 
 
-def kept(rows: pa.Table, written: pa.Table, condition: str, spelt: Mapping[str, str], readings: Readings) -> pa.Table:
-    """The rows that meet the condition. A broken row stays, for the quarantine."""
-    is_met = met(rows, written, condition, spelt, readings).fill_null(False)
-    return rows.filter(pc.or_(is_met, single(rows["problem"]).is_valid()))
+def kept(
+    rows: pa.Table, written: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings
+) -> pa.Table:
+    """Returns the rows that meet the condition, and the broken ones, which are for the quarantine. See `met`."""
+    is_met = met(rows, written, condition, cell_names, readings).fill_null(False)
+    is_broken = single(rows["problem"]).is_valid()
+    return rows.filter(pc.or_(is_met, is_broken))
 
 
-def met(rows: pa.Table, written: pa.Table, condition: str, spelt: Mapping[str, str], readings: Readings) -> pa.Array:
-    """For each row true, false, or null where a blank leaves it open.
+def met(
+    rows: pa.Table, written: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings
+) -> pa.Array:
+    """Returns for each row whether it meets the condition, or null where a blank leaves that open.
 
-    `written` are the same rows before they were respelt. `spelt` gives the cell that each name means.
+    `written` are the same rows before they were respelt. `cell_names` gives the cell that each name in the condition
+    means, since the two may differ in case or spacing.
     """
-    cells = unpacked(rows["cells"], spelt.values())
-    written_cells = unpacked(written["cells"], spelt.values())
+    cells = unpacked(rows["cells"], cell_names.values())
+    written_cells = unpacked(written["cells"], cell_names.values())
     columns = {}
-    for name, cell in spelt.items():
-        if readings.get(cell, {}).get("kind") == "numbers":
-            column = _numbers_or_dates(cells[cell])
+    for name, cell_name in cell_names.items():
+        if readings.get(cell_name, {}).get("kind") == "numbers":
+            column = _numbers_or_dates(cells[cell_name])
         else:
-            column = _with_quoted_words(cells[cell], written_cells[cell], condition)
+            column = _with_quoted_words(cells[cell_name], written_cells[cell_name], condition)
+        # A column without a type can be compared with anything.
         columns[name] = pa.nulls(len(column)) if column.null_count == len(column) else column
     typed = pa.table(columns)
     with duckdb.connect(config=CLOSED) as duck:
@@ -94,7 +105,7 @@ def _expression(condition: str) -> str:
 
 
 def _without_backticks(quoted: re.Match[str]) -> str:
-    """DuckDB quotes a name only with double quotes."""
+    """Puts a name in backticks into double quotes, which are all that DuckDB knows. Other quoted parts stay."""
     if quoted["name"] is None:
         return quoted[0]
     name = quoted["name"].replace("``", "`")
@@ -102,6 +113,7 @@ def _without_backticks(quoted: re.Match[str]) -> str:
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    """Yields every object in a parse tree, at any depth."""
     if isinstance(tree, dict):
         yield tree
         yield from _nodes(list(tree.values()))
@@ -111,16 +123,22 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 
 def _numbers_or_dates(cells: pa.Array) -> pa.Array:
-    numbers, days = KINDS["number"].parse(cells), KINDS["date"].parse(cells)
-    seconds = pc.round(pc.multiply(days, 86_400)).cast(pa.int64())
+    """Returns the cells as floats, or as timestamps if more of them can be read as dates."""
+    numbers = KINDS["number"].parse(cells)
+    days = KINDS["date"].parse(cells)
+    seconds = pc.round(pc.multiply(days, _SECONDS_A_DAY)).cast(pa.int64())
     return numbers if numbers.null_count <= days.null_count else seconds.cast(pa.timestamp("s"))
 
 
 def _with_quoted_words(cells: pa.Array, written: pa.Array, condition: str) -> pa.Array:
-    """`NA` is no gap where the condition asks for it. And pandas writes `True` where Parquet has `true`."""
+    """Returns text cells so that they match the words that the condition quotes.
+
+    `NA` is no gap where the condition asks for it. And pandas writes `True` where Parquet has `true`.
+    """
     if cells.type != pa.string():
         return cells
-    for word in {quoted[0][1:-1] for quoted in QUOTED.finditer(condition) if quoted[0].startswith("'")}:
+    quoted_words = {quoted[0][1:-1] for quoted in QUOTED.finditer(condition) if quoted[0].startswith("'")}
+    for word in quoted_words:
         if word.lower() in ("true", "false"):
             cells = pc.if_else(pc.equal(pc.utf8_lower(cells), word.lower()), word, cells)
         elif word.strip() and written.type == pa.string():

@@ -17,8 +17,9 @@ TEXT = "She teaches yoga in Zürich."
 
 
 def test_xing_features_match_the_authors_except_where_their_reader_is_at_fault(real_data, authors_values):
-    theirs, same = pd.read_csv(authors_values / "xing/authors_features.csv"), 0
-    for name, rows in theirs.groupby("file"):
+    published = pd.read_csv(authors_values / "xing/authors_features.csv")
+    same = 0
+    for name, rows in published.groupby("file"):
         entries = json.loads((real_data / "xing" / name).read_bytes())["profiles"]
         for row in rows.itertuples():
             entry = entries[row.position - 1]
@@ -26,12 +27,11 @@ def test_xing_features_match_the_authors_except_where_their_reader_is_at_fault(r
                 same += 1
                 continue
             person = entry["profile"][0]
-            spans = [job.get("jobDates") for job in person["jobs"]] + [
-                e.get("eduDuration") for e in entry.get("education", [])
-            ]
+            spans = [job.get("jobDates") for job in person["jobs"]]
+            spans += [course.get("eduDuration") for course in entry.get("education", [])]
             within_a_year = any(span and len(span) == 11 and span[:4] == span[-4:] for span in spans)
             assert None in spans or within_a_year or "currJobDescr" not in person
-    assert (len(theirs), same) == (2237, 1984)
+    assert (len(published), same) == (2237, 1984)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,9 @@ def test_only_the_wanted_vectors_are_loaded(tmp_path, monkeypatch, form, pack):
     vectors, content = vector_file(form)
     (tmp_path / "v").write_bytes(pack(content))
     loaded = word_vectors.load_vectors(str(tmp_path / "v"), {"w0", "w299", "absent"})
-    assert {word: list(v) for word, v in loaded.items()} == {word: list(vectors[word]) for word in ("w0", "w299")}
+    assert {word: list(vector) for word, vector in loaded.items()} == {
+        word: list(vectors[word]) for word in ("w0", "w299")
+    }
 
 
 @pytest.mark.parametrize(

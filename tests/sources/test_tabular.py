@@ -26,7 +26,8 @@ ROWS = [("007", "Café", "1.5"), ("7", "Nurse", "2")]
 
 def read(data, text=("id", "job"), values=("score",), **options):
     data = data.encode() if isinstance(data, str) else data
-    wanted, options = Wanted(text, values, ["id"]), FileOptions(**options)
+    wanted = Wanted(text, values, ["id"])
+    options = FileOptions(**options)
     tables = list(read_file("pool", data, wanted, options))
     readings = settle([record for table in tables for record in evidence(table, wanted)], options)
     rows = []
@@ -57,12 +58,14 @@ def workbook(edit=None, **sheets):
             sheet.append(row)
     if edit:
         edit(book)
-    book.save(stream := io.BytesIO())
+    stream = io.BytesIO()
+    book.save(stream)
     return stream.getvalue()
 
 
 def archive(parts):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as packed:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as packed:
         for name, content in parts.items():
             packed.writestr(name, content)
     return stream.getvalue()

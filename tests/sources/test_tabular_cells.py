@@ -34,13 +34,14 @@ WORDS = ["None", "less than year", "2024-01", "3.9.12", "1,2,3", "10²", "(5", "
 
 
 def interpret(tables, wanted, trained=None, **options):
-    found = json.loads(json.dumps([record for table in tables for record in evidence(table, wanted)]))
-    readings = pickle.loads(pickle.dumps(settle(found, FileOptions(**options), trained or {})))
+    records = json.loads(json.dumps([record for table in tables for record in evidence(table, wanted)]))
+    readings = pickle.loads(pickle.dumps(settle(records, FileOptions(**options), trained or {})))
     return [respell(table, readings) for table in tables], json.loads(json.dumps(readings.to_store()))
 
 
 def column(cells, name="x", step=1000, **options):
-    wanted, table = Wanted([], [name]), pa.table({name: pa.array(cells, pa.string())})
+    wanted = Wanted([], [name])
+    table = pa.table({name: pa.array(cells, pa.string())})
     parts = [read_table("pool", table.slice(start, step), wanted, start + 1) for start in range(0, len(cells), step)]
     tables, stored = interpret(parts, wanted, **options)
     return [cell for table in tables for cell in as_text(table["cells"].flatten()[0]).to_pylist()], stored
@@ -51,7 +52,8 @@ def spell(cells, **options):
 
 
 def first_cells(*files, separator="|", **options):
-    wanted, tables = Wanted([], ["a", "b"]), []
+    wanted = Wanted([], ["a", "b"])
+    tables = []
     for index, rows in enumerate(files):
         data = "\n".join(["a|b", *rows]).replace("|", separator).encode()
         tables.append(pa.concat_tables(read_file(f"pool{index}", data, wanted, FileOptions())))
@@ -191,8 +193,10 @@ def test_typed_ids_that_are_refused(cells):
 
 
 def test_parquet_from_pandas():
-    pd.DataFrame({"id": [1, 2], "applied": pd.to_datetime(["2024-01-31", None])}).to_parquet(stream := io.BytesIO())
-    name, wanted = "pool/job=R%2FD/team=007/a.parquet", Wanted(["id", "job", "team"], ["applied"])
+    stream = io.BytesIO()
+    pd.DataFrame({"id": [1, 2], "applied": pd.to_datetime(["2024-01-31", None])}).to_parquet(stream)
+    name = "pool/job=R%2FD/team=007/a.parquet"
+    wanted = Wanted(["id", "job", "team"], ["applied"])
     [table], _ = interpret(list(read_file(name, stream.getvalue(), wanted, FileOptions())), wanted)
     assert table["row_number"].to_pylist() == [1, 2]
     assert table["cells"][0].as_py() == {"id": "1", "job": "R/D", "team": "007", "applied": "2024-01-31T00:00:00"}
