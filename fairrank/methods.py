@@ -27,7 +27,9 @@ BUILT_IN: dict[str, dict[str, dict[str, Any]]] = {
     "scorecard": {"ranker": {"kind": "scorecard"}},
     "auto": {"ranker": {"kind": "auto"}},
 }
+"""The settings of each built-in method's parts. A method that names no ranker has RankNet."""
 REGISTRIES: dict[str, dict[str, Any]] = {"preprocessor": PREPROCESSORS, "ranker": RANKERS, "reranker": RERANKERS}
+"""The kinds of part that can fill each of a method's three slots."""
 
 
 class Method(Settings):
@@ -39,6 +41,7 @@ class Method(Settings):
     @field_validator("preprocessor", "ranker", "reranker", mode="before")
     @classmethod
     def _from_registry(cls, part: object, info: ValidationInfo) -> object:
+        """Turns a part's settings into the class that its `kind` names."""
         if not isinstance(part, dict):
             return part
         registry = REGISTRIES[str(info.field_name)]
@@ -50,19 +53,27 @@ class Method(Settings):
     def _parts_fit(self) -> Self:
         if self.ranker.reads_given and self.preprocessor:
             raise ValueError("a given score is used as it stands, so it takes no preprocessor")
-        for slot in REGISTRIES if self.name in BUILT_IN else ():
-            usual = BUILT_IN[self.name].get(slot, {}).get("kind", "ranknet" if slot == "ranker" else None)
-            if getattr(getattr(self, slot), "kind", None) != usual:
-                raise ValueError(f"{self.name!r} is a built-in name; give a method with another {slot} its own name")
+        if self.name in BUILT_IN:
+            for slot in REGISTRIES:
+                part = getattr(self, slot)
+                kind = None if part is None else part.kind
+                if kind != _usual_part(self.name, slot).get("kind"):
+                    raise ValueError(
+                        f"{self.name!r} is a built-in name; give a method with another {slot} its own name"
+                    )
         return self
 
     @property
     def is_control(self) -> bool:
+        """Whether the method ranks by chance alone, and so is only there to be compared with."""
         return not (self.ranker.learns or self.ranker.reads_given or self.reranker)
 
 
 def spell_out(entry: object, defaults: dict[str, dict[str, Any]]) -> object:
-    """An entry of `methods` in full. `defaults` holds the configuration's own settings for each kind of part."""
+    """Returns an entry of `methods` with the settings of all three parts. What is malformed is left for pydantic.
+
+    `defaults` holds the configuration's own settings for each kind of part.
+    """
     if isinstance(entry, str):
         if entry not in BUILT_IN:
             raise ValueError(unknown_name("method", entry, BUILT_IN))
@@ -71,12 +82,17 @@ def spell_out(entry: object, defaults: dict[str, dict[str, Any]]) -> object:
         return entry
     method = dict(entry)
     for slot in REGISTRIES:
-        given = entry.get(slot) or {}
-        given = {"kind": given} if isinstance(given, str) else given
-        if isinstance(given, dict):
-            part = ({"kind": "ranknet"} if slot == "ranker" else {}) | BUILT_IN.get(str(entry.get("name")), {}).get(
-                slot, {}
-            )
-            part |= given
-            method[slot] = defaults.get(str(part.get("kind")), {}) | part or None
+        written = entry.get(slot) or {}
+        if isinstance(written, str):
+            written = {"kind": written}
+        if isinstance(written, dict):
+            part = _usual_part(str(entry.get("name")), slot) | written
+            part = defaults.get(str(part.get("kind")), {}) | part
+            method[slot] = part or None
     return method
+
+
+def _usual_part(method_name: str, slot: str) -> dict[str, Any]:
+    """Returns the settings that a method of this name has in a slot, unless the configuration gives others."""
+    part = {"kind": "ranknet"} if slot == "ranker" else {}
+    return part | BUILT_IN.get(method_name, {}).get(slot, {})

@@ -16,7 +16,9 @@ from fairrank.locations import absolute
 Checked = TypeVar("Checked", bound=BaseModel)
 LARGEST_FILE = 1_000_000
 SHIPPED = ("demo", "xing", "bios")
+"""The configurations that come with the package, and can be given by name."""
 PATHS = ("path", "sensitive_path", "vectors")
+"""The keys of `source` that hold a location."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -42,9 +44,9 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$
 
 
 def load_config(file: str, overrides: Sequence[str] = ()) -> Config:
-    """`file` is a path, or the name of a shipped configuration."""
-    shipped = files("fairrank.conf")
-    path = shipped / f"{file}.yaml" if file in SHIPPED and not Path(file).is_file() else Path(file)
+    """Reads and checks a configuration. `file` is a path or a shipped name, and `overrides` are as for `--set`."""
+    is_shipped = file in SHIPPED and not Path(file).is_file()
+    path = files("fairrank.conf") / f"{file}.yaml" if is_shipped else Path(file)
     try:
         with path.open("rb") as stream:
             content = stream.read(LARGEST_FILE + 1)
@@ -59,42 +61,57 @@ def load_config(file: str, overrides: Sequence[str] = ()) -> Config:
 
 
 def config_of(given: dict[str, Any], origin: str) -> Config:
-    """With the defaults of its kind of source."""
-    if isinstance(source := given.get("source"), dict):
+    """Adds the defaults of the kind of source to the keys, and checks them. `origin` names them in messages."""
+    source = given.get("source")
+    if isinstance(source, dict):
         defaults = _yaml((files("fairrank.conf") / "defaults.yaml").read_bytes(), "defaults.yaml")
         given = _merged(defaults.get(str(source.get("kind")), {}), given)
     return checked(Config, given, origin)
 
 
 def overridden(given: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
-    """Also makes the source's paths absolute, so that a run records where its input really was."""
+    """Applies overrides of the form `key.path=value` to a configuration's keys.
+
+    It also makes the source's paths absolute, so that a run records where its input really was.
+    """
     for override in overrides:
-        key, equals, value = override.partition("=")
-        if not equals:
-            raise UsageError(f"--set {override}: expected key.path=value")
-        # Only lists and mappings are YAML here, so that a path may hold `#`, `:` or quotes.
-        change = _yaml(value.encode(), f"--set {key}") if value[:1] in "[{" or value == "null" else value
-        for step in reversed(key.split(".")):
-            change = {step: change}
-        given = _merged(given, change)
-    if isinstance(source := given.get("source"), dict):
-        source |= {key: absolute(source[key]) for key in PATHS if isinstance(source.get(key), str)}
+        given = _merged(given, _as_mapping(override))
+    source = given.get("source")
+    if isinstance(source, dict):
+        for key in PATHS:
+            if isinstance(source.get(key), str):
+                source[key] = absolute(source[key])
     return given
 
 
+def _as_mapping(override: str) -> dict[str, Any]:
+    """`splits.count=3` is `{"splits": {"count": "3"}}`."""
+    key_path, equals, value = override.partition("=")
+    if not equals:
+        raise UsageError(f"--set {override}: expected key.path=value")
+    # Only lists, mappings and null are YAML here, so that a path may hold `#`, `:` or quotes.
+    is_yaml = value.startswith(("[", "{")) or value in ("", "null")
+    change: Any = _yaml(value.encode(), f"--set {key_path}") if is_yaml else value
+    for key in reversed(key_path.split(".")):
+        change = {key: change}
+    return change
+
+
 def checked(model: type[Checked], given: dict[str, Any], origin: str) -> Checked:
+    """Builds a pydantic model from its keys, or raises a UsageError with a line for each problem."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        problems = []
+        lines = []
         for problem in error.errors():
-            place = ".".join(map(str, problem["loc"]))
+            key_path = ".".join(map(str, problem["loc"]))
             cause = "is missing" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
-            problems.append(f"{origin}: {place}: {cause}" if place else f"{origin}: {cause}")
-        raise UsageError("\n".join(problems)) from None
+            lines.append(f"{origin}: {key_path}: {cause}" if key_path else f"{origin}: {cause}")
+        raise UsageError("\n".join(lines)) from None
 
 
 def _yaml(content: bytes, origin: str) -> Any:
+    """Parses YAML, and turns its faults into messages that name `origin`."""
     try:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -107,6 +124,7 @@ def _yaml(content: bytes, origin: str) -> Any:
 
 
 def _merged(base: Any, change: Any) -> Any:
+    """Lays `change` over `base`. Mappings are merged at every depth, and anything else is replaced."""
     if isinstance(base, dict) and isinstance(change, dict):
         return base | {key: _merged(base.get(key), value) for key, value in change.items()}
     return change

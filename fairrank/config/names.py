@@ -1,13 +1,15 @@
-"""When two spellings are one name."""
+"""When two spellings are one name, and which group an applicant's answer to a sensitive question names."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 
 from fairrank.config.spelling import BAND, plain
 
 INTERSECTION = " × "
+"""Joins the names of attributes, or of groups, that are taken together."""
 ALTERNATIVES = "\x1f"
 """Joins the answers of a person who is in the file of sensitive attributes more than once."""
 SEVERAL = "; "
@@ -19,10 +21,10 @@ ALWAYS_DIVIDES = re.compile(r"[|;\n\r\t•、]" + OUTSIDE_BRACKETS)
 MAY_DIVIDE = re.compile(r"(?:[,/&+]| and )" + OUTSIDE_BRACKETS)
 """These also stand inside labels, as in `Asian, not Hispanic`."""
 PRINTED_LIST = re.compile(r"""\[[^\[\]]*\]|\{.*\}|\(['"].*['"],?\)""", re.DOTALL)
-"""As JSON, Python, numpy, Spark or Postgres prints one."""
+"""A list as JSON, Python, numpy, Spark or Postgres prints it."""
 PRINTED_ITEM = re.compile(r""""(.*?)"|'(.*?)'|([^,\s][^,]*)""")
 LONGEST_ANSWERS = 500
-"""A longer cell is no choice of boxes."""
+"""A cell with more characters is free text, and is not divided into answers."""
 
 GENDERS = {
     **dict.fromkeys(("f", "w", "female", "woman", "women", "weiblich"), "female"),
@@ -42,39 +44,46 @@ REFUSAL = re.compile(
 
 
 def fold(name: str) -> str:
+    """Returns the form under which names are compared: without case, and with single spaces."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def is_gender(attribute: str, values: set[str]) -> bool:
-    """`W` is a woman in one column and white in another, so letters count as genders only in a gender's column."""
-    words = set(re.split(r"[\W_]+", fold(attribute)))
-    named = bool(words & {"sex", "geschlecht"}) or "gender" in fold(attribute)
-    return named or any(len(value) > 1 and _plain(value) in GENDERS for value in values)
+    """Says whether a column holds genders, by its name or by a whole word among its values.
+
+    `W` is a woman in one column and white in another, so single letters prove nothing.
+    """
+    name = fold(attribute)
+    if "gender" in name or {"sex", "geschlecht"} & set(re.split(r"[\W_]+", name)):
+        return True
+    return any(len(value) > 1 and _normalised(value) in GENDERS for value in values)
 
 
 def groups_of(
     cells: Iterable[str], gender: bool, mapping: Mapping[str, str | None], known: Collection[str] = ()
 ) -> dict[str, str | None]:
-    """The group that each cell of a column names: None for a blank, a refusal, or rows of one person that disagree.
+    """Returns the group that each cell of a column names.
 
-    Several answers are one group in any order. A comma divides them only if each part is an answer elsewhere in the
-    column, or in one of the `known` groups.
+    It is None for a blank, a refusal, or rows of one person that disagree. Several answers are one group in any order.
+    A comma divides them only if each part is an answer elsewhere in the column, or in one of the `known` groups.
+    `gender` is what `is_gender` says of the column, and `mapping` holds the renames in `source.values`.
     """
-    renames = {_plain(old): _plain(new or "") for old, new in mapping.items()}
-    rows_of = {cell: cell.split(ALTERNATIVES) for cell in cells}
-    parts_of = {row: _parts(row, renames) for rows in rows_of.values() for row in rows}
-    labels = _labels({part for parts in parts_of.values() for part in parts})
-    labels |= {*renames, *(GENDERS if gender else ()), *(part for name in known for part in name.split(SEVERAL))}
+    renames = {_normalised(old): _normalised(new or "") for old, new in mapping.items()}
+    rows_of_cell = {cell: cell.split(ALTERNATIVES) for cell in cells}
+    parts_of_row = {row: _parts(row, renames) for row in chain.from_iterable(rows_of_cell.values())}
 
-    def group(row: str) -> str | None:
-        typed = [answer for part in parts_of[row] for answer in ([part] if part in renames else _divided(part, labels))]
-        answers = {renames.get(answer, answer) for answer in typed}
-        given = {answer for answer in answers if not _is_refusal(answer, gender)}
-        name = SEVERAL.join(sorted({GENDERS.get(answer, answer) for answer in given} if gender else given))
-        return renames.get(name, name) if len(given) > 1 else name
+    labels = _labels(set(chain.from_iterable(parts_of_row.values())))
+    labels.update(renames)
+    if gender:
+        labels.update(GENDERS)
+    for group in known:
+        labels.update(group.split(SEVERAL))
 
-    named = {cell: set(filter(None, map(group, rows))) for cell, rows in rows_of.items()}
-    return {cell: names.pop() if len(names) == 1 else None for cell, names in named.items()}
+    groups: dict[str, str | None] = {}
+    for cell, rows in rows_of_cell.items():
+        named = {_group(parts_of_row[row], labels, renames, gender) for row in rows} - {""}
+        groups[cell] = named.pop() if len(named) == 1 else None
+    return groups
 
 
 def group_of(value: str, gender: bool, mapping: Mapping[str, str | None], known: Collection[str] = ()) -> str | None:
@@ -82,52 +91,85 @@ def group_of(value: str, gender: bool, mapping: Mapping[str, str | None], known:
     return groups_of([value], gender, mapping, known)[value]
 
 
+def _group(parts: list[str], labels: Collection[str], renames: Mapping[str, str], gender: bool) -> str:
+    """Returns the name of the group that one row's parts make up, or "" if they hold no answer."""
+    answers = set()
+    for part in parts:
+        typed_answers = [part] if part in renames else _divided(part, labels)
+        for typed in typed_answers:
+            answer = renames.get(typed, typed)
+            if not _is_refusal(answer, gender):
+                answers.add(answer)
+    standard = {GENDERS.get(answer, answer) for answer in answers} if gender else answers
+    name = SEVERAL.join(sorted(standard))
+    # A combination can be renamed too. A single answer has been renamed already.
+    return renames.get(name, name) if len(answers) > 1 else name
+
+
 def _parts(cell: str, renames: Collection[str]) -> list[str]:
-    """The cell, cut where answers surely end."""
+    """Cuts the cell wherever an answer surely ends, as at a semicolon or between the items of a printed list."""
     text = plain(cell).strip()
-    if _plain(text) in renames or len(text) > LONGEST_ANSWERS:
-        return [_plain(text)]
+    if _normalised(text) in renames or len(text) > LONGEST_ANSWERS:
+        return [_normalised(text)]
     if PRINTED_LIST.fullmatch(text) and not BAND.fullmatch(text):
-        return [_plain(item.group(item.lastindex or 0)) for item in PRINTED_ITEM.finditer(text[1:-1])]
-    return [_plain(part) for part in ALWAYS_DIVIDES.split(text)]
+        # Whichever group of the pattern has matched holds the item without its quotes.
+        return [_normalised(item.group(item.lastindex or 0)) for item in PRINTED_ITEM.finditer(text[1:-1])]
+    return [_normalised(part) for part in ALWAYS_DIVIDES.split(text)]
 
 
 def _labels(parts: set[str]) -> set[str]:
-    """The parts themselves, and the pieces of those that also occur in another order."""
-    pieces = (tuple(map(_plain, MAY_DIVIDE.split(part))) for part in parts if len(part) <= LONGEST_ANSWERS)
-    orders = Counter(frozenset(in_order) for in_order in set(pieces))
-    return parts.union(*(reordered for reordered, count in orders.items() if count > 1)) - {""}
+    """Returns the labels that a form's boxes may have: the parts, and the pieces of any that occurs in two orders.
+
+    `Asian, White` beside `White, Asian` shows that each word is a box of its own.
+    """
+    sequences = {tuple(map(_normalised, MAY_DIVIDE.split(part))) for part in parts if len(part) <= LONGEST_ANSWERS}
+    order_counts = Counter(frozenset(pieces) for pieces in sequences)
+    labels = set(parts)
+    for pieces, order_count in order_counts.items():
+        if order_count > 1:
+            labels |= pieces
+    return labels - {""}
 
 
 def _divided(text: str, labels: Collection[str]) -> list[str]:
-    """The labels that the text consists of, or else the text whole."""
+    """Returns the labels that the text consists of, or else the text whole."""
     if len(text) > LONGEST_ANSWERS:
         return [text]
+    finished = -1
     marks = [mark.span() for mark in MAY_DIVIDE.finditer(text)]
-    read_up_to: dict[int, list[str]] = {0: []}
-    for end, next_start in [*marks, (len(text), -1)]:
+    # For each place at which a label may start, the labels that make up the text before it.
+    labels_before: dict[int, list[str]] = {0: []}
+    for end, next_start in [*marks, (len(text), finished)]:
         # The latest start gives the most labels.
-        for start in reversed(list(read_up_to)):
-            if (label := _plain(text[start:end])) in labels:
-                read_up_to[next_start] = [*read_up_to[start], label]
+        for start in reversed(list(labels_before)):
+            label = _normalised(text[start:end])
+            if label in labels:
+                labels_before[next_start] = [*labels_before[start], label]
                 break
-    answers = read_up_to.get(-1, [text])
+    answers = labels_before.get(finished, [text])
     # `Other/Unknown` is one box, though `Other` and `Unknown` may be boxes too.
-    return [text] if "/" in text and any(_refuses(answer, False) for answer in answers) else answers
+    if "/" in text and any(_is_refusing_phrase(answer, gender=False) for answer in answers):
+        return [text]
+    return answers
 
 
 def _is_refusal(answer: str, gender: bool) -> bool:
-    return _refuses(answer, gender) or all(_refuses(part, gender) for part in answer.split("/"))
+    """Says whether an answer names no group, as `Prefer not to say` and `Unknown/Declined` do."""
+    return _is_refusing_phrase(answer, gender) or all(_is_refusing_phrase(part, gender) for part in answer.split("/"))
 
 
-def _refuses(answer: str, gender: bool) -> bool:
+def _is_refusing_phrase(answer: str, gender: bool) -> bool:
     # Workday adds the country in brackets, and database dumps write a null as \N.
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=\w) \(.*\)$|^\\n$", "", answer)).strip()
+    phrase = re.sub(r"(?<=\w) \(.*\)$|^\\n$", "", answer)
+    words = re.sub(r"[\W_]+", " ", phrase).strip()
+    # `None` is a real answer to a question such as that of disability.
     return bool(REFUSAL.fullmatch(words)) or (gender and words == "none")
 
 
-def _plain(value: str) -> str:
-    # The last full stop of `U.S.` belongs to it.
-    text = re.sub(r"^([^.]*)\.+$", r"\1", fold(plain(value)).replace("\u2010", "-").strip(" ,;:!\"'“”")).strip()
+def _normalised(value: str) -> str:
+    """Returns the one spelling of an answer: folded, and without typography or the punctuation around it."""
+    text = fold(plain(value)).replace("\u2010", "-").strip(" ,;:!\"'“”")
+    # A last full stop goes, unless there are others: that of `U.S.` belongs to it.
+    text = re.sub(r"^([^.]*)\.+$", r"\1", text).strip()
     # A column of codes with gaps comes out of pandas as 1.0 and 2.0.
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)

@@ -17,8 +17,10 @@ class FileOptions(Settings):
 
     @field_validator("encoding")
     @classmethod
-    def _known(cls, name: str | None) -> str | None:
+    def _standard_name(cls, name: str | None) -> str | None:
+        if not name:
+            return name
         try:
-            return name and codecs.lookup(name).name
+            return codecs.lookup(name).name
         except LookupError:
             raise ValueError("not the name of an encoding; try utf-8 or cp1252") from None

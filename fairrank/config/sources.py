@@ -10,12 +10,19 @@ from fairrank.config.names import INTERSECTION, fold
 from fairrank.config.options import FileOptions
 
 Kind = Literal["number", "boolean", "date", "category", "list", "text"]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str | int | float) else names)
-]
+
+
+def _as_list(names: object) -> object:
+    return [names] if isinstance(names, str | int | float) else names
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+"""A list of names, for which a configuration may also give a single one."""
 
 
 class Source(FileOptions):
+    """The keys that every kind of source has."""
+
     kind: str
     path: str | None = None
     id: str | None = None
@@ -43,48 +50,73 @@ class Source(FileOptions):
     @classmethod
     def _given_alone(cls, keys: object) -> object:
         """With nothing but an existing score, that is what the other methods learn from."""
-        alone = isinstance(keys, dict) and keys.get("given") and keys.get("score") and not keys.get("features")
-        return keys | {"features": keys["given"]} if alone else keys  # type: ignore[operator, index]
+        if isinstance(keys, dict) and keys.get("given") and keys.get("score") and not keys.get("features"):
+            return keys | {"features": keys["given"]}
+        return keys
 
     @model_validator(mode="after")
-    def _roles_are_apart(self) -> Self:
-        roles = {"features": self.features, "sensitive": self.sensitive, "keep": self.keep}
-        roles["score_order"] = self.score_order
-        roles["undecided with withdrawn"] = (*self.undecided, *self.withdrawn)
-        for role, names in roles.items():
-            if len(set(map(fold, names))) < len(names):
-                raise ValueError(f"{role} names something twice")
-        taken = {fold(name): "sensitive" for name in self.sensitive}
-        singles = [("id", self.id), ("occupation", self.occupation), ("pool", self.pool), ("score", self.score)]
-        for role, name in (*singles, *(("a feature", name) for name in self.features)):
-            if name is not None and fold(name) in taken and (role, name) != ("pool", self.occupation):
-                raise ValueError(f"the column {name!r} cannot be both {taken[fold(name)]} and {role}")
-            taken[fold(name or "")] = role
-        extras = [
-            ("date", self.date),
-            ("status", self.status),
-            ("given", self.given),
-            *(("kept", name) for name in self.keep),
-        ]
-        for role, name in extras:
-            if taken.get(fold(name or "\0")) in ("sensitive", *(["score"] if role != "status" else [])):
-                raise ValueError(f"the column {name!r} cannot be both {taken[fold(str(name))]} and {role}")
-        for name in {*self.kinds, *set(self.allow) - {self.given}, *self.directions} - set(self.features):
-            raise ValueError(unknown_name("feature", name, self.features))
-        for name in set(self.missing) - set(self.measured):
-            raise ValueError("missing: " + unknown_name("feature, score or date", name, self.measured))
-        for name in set(self.values) - set(self.sensitive):
-            raise ValueError(unknown_name("attribute", name, self.sensitive))
+    def _consistent(self) -> Self:
+        self._refuse_repeated_names()
+        self._refuse_clashing_roles()
+        self._refuse_unknown_names()
         if self.status and not (self.undecided or self.withdrawn):
             raise ValueError("status needs undecided or withdrawn, which list the values that mean no judgement")
-        if self.paper_protocol and any(name for _, name in extras):
+        if self.paper_protocol and any((self.date, self.status, self.given, *self.keep)):
             raise ValueError("date, status, given and keep are for a source of the kind table")
         return self
 
+    def _refuse_repeated_names(self) -> None:
+        lists = {
+            "features": self.features,
+            "sensitive": self.sensitive,
+            "keep": self.keep,
+            "score_order": self.score_order,
+            "undecided with withdrawn": (*self.undecided, *self.withdrawn),
+        }
+        for key, names in lists.items():
+            if len(set(map(fold, names))) < len(names):
+                raise ValueError(f"{key} names something twice")
+
+    def _refuse_clashing_roles(self) -> None:
+        """Refuses a column with two roles that exclude each other, such as a sensitive attribute and a feature."""
+        role_of = {fold(name): "sensitive" for name in self.sensitive}
+        main_roles = [("id", self.id), ("occupation", self.occupation), ("pool", self.pool), ("score", self.score)]
+        main_roles += [("a feature", name) for name in self.features]
+        for role, name in main_roles:
+            if name is None:
+                continue
+            is_pool_by_occupation = role == "pool" and name == self.occupation
+            if fold(name) in role_of and not is_pool_by_occupation:
+                raise ValueError(f"the column {name!r} cannot be both {role_of[fold(name)]} and {role}")
+            role_of[fold(name)] = role
+
+        # A column may have one of these besides its main role.
+        side_roles = [("date", self.date), ("status", self.status), ("given", self.given)]
+        side_roles += [("kept", name) for name in self.keep]
+        for role, name in side_roles:
+            main_role = role_of.get(fold(name)) if name else None
+            if main_role == "sensitive" or (main_role == "score" and role != "status"):
+                raise ValueError(f"the column {name!r} cannot be both {main_role} and {role}")
+
+    def _refuse_unknown_names(self) -> None:
+        """Refuses a setting for a column that does not have the role that the setting is about."""
+        allowed = [name for name in self.allow if name != self.given]
+        for name in (*self.kinds, *allowed, *self.directions):
+            if name not in self.features:
+                raise ValueError(unknown_name("feature", name, self.features))
+        for name in self.missing:
+            if name not in self.measured:
+                raise ValueError("missing: " + unknown_name("feature, score or date", name, self.measured))
+        for name in self.values:
+            if name not in self.sensitive:
+                raise ValueError(unknown_name("attribute", name, self.sensitive))
+
     @property
     def status_column(self) -> str | None:
-        """Where `undecided` and `withdrawn` stand."""
-        return (self.status or self.score) if self.undecided or self.withdrawn else None
+        """The column that holds the values in `undecided` and `withdrawn`, if there are any."""
+        if not (self.undecided or self.withdrawn):
+            return None
+        return self.status or self.score
 
     @property
     def funnel_stages(self) -> tuple[str, ...]:
@@ -98,14 +130,14 @@ class Source(FileOptions):
 
     @property
     def kept(self) -> tuple[str, ...]:
-        """Only an input to score, which has no judgement, is read for them."""
+        """The columns of `keep` that are read. Only an input to be scored, which has no judgement, has any."""
         return () if self.score else self.keep
 
     @property
     def attributes(self) -> dict[str, tuple[str, ...]]:
         """Each sensitive attribute, each pair, and last the intersection of all, with the columns that make it up."""
-        sets = [*combinations(self.sensitive, 1), *combinations(self.sensitive, 2), self.sensitive]
-        return {INTERSECTION.join(names): names for names in sets if names}
+        column_sets = [*combinations(self.sensitive, 1), *combinations(self.sensitive, 2), self.sensitive]
+        return {INTERSECTION.join(names): names for names in column_sets if names}
 
     @property
     def value_columns(self) -> list[str]:
@@ -131,6 +163,8 @@ class Source(FileOptions):
 
 
 class TableSource(Source):
+    """An employer's own export."""
+
     kind: Literal["table"] = "table"
     table: str | None = None
     where: str | None = None
@@ -150,6 +184,8 @@ class TableSource(Source):
 
 
 class XingSource(Source):
+    """The XING profiles of the paper."""
+
     kind: Literal["xing"] = "xing"
     paper_protocol: ClassVar[bool] = True
     path: str = Field()
@@ -166,6 +202,8 @@ class XingSource(Source):
 
 
 class BiosSource(Source):
+    """The biographies of the paper."""
+
     kind: Literal["bios"] = "bios"
     paper_protocol: ClassVar[bool] = True
     path: str = Field()
@@ -184,6 +222,8 @@ DemoFeature = Literal["test_score", "experience", "education", "writing_style"]
 
 
 class DemoSource(Source):
+    """Generated applicants with a known bias."""
+
     kind: Literal["demo"] = "demo"
     path: None = None
     applicants: int = Field(default=60_000, ge=1, le=1_000_000_000)

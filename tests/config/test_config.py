@@ -87,8 +87,8 @@ def test_values_stay_as_typed(load):
 
 
 def test_own_methods_share_fits_and_survive_being_stored(load):
-    own = "{name: strict, preprocessor: {kind: lfr, a_z: 5}, reranker: det_greedy}"
-    config = load(f"methods=[fair_p50, {own}, auto]", "budget=0.02", "ranker.hidden=[4]")
+    strict = "{name: strict, preprocessor: {kind: lfr, a_z: 5}, reranker: det_greedy}"
+    config = load(f"methods=[fair_p50, {strict}, auto]", "budget=0.02", "ranker.hidden=[4]")
     assert [config.learner(method) for method in config.methods] == ["original", "original", "strict", "auto"]
     assert (config.method("auto").ranker.budget, config.method("strict").ranker.hidden) == (0.02, (4,))
     assert checked(Config, config.model_dump(mode="json"), "stored") == config
