@@ -1,6 +1,7 @@
 """One of several values."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,16 @@ from fairrank.columns import each_value, encode
 from fairrank.features.base import ColumnKind, as_level
 
 
+class Coded(NamedTuple):
+    codes: Array
+    """Each row's value as a number, or UNKNOWN for a blank."""
+    code_of: dict[str, int]
+
+
 class Category(ColumnKind):
     stored_in = "categories"
-    most_columns, most_flags = 20, 300
+    most_columns = 20
+    most_flags = 300
 
     def parse(self, cells: pa.Array) -> pa.Array:
         return each_value(cells.cast(pa.string()), as_level, pa.string())
@@ -20,11 +28,13 @@ class Category(ColumnKind):
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
         return np.arange(len(values)), values
 
-    def prepare(self, values: pa.Array) -> tuple[Array, dict[str, int]]:
+    def prepare(self, values: pa.Array) -> Coded:
         codes, names = encode(values)
-        return codes, {name: code for code, name in enumerate(names)}
+        return Coded(codes, {name: code for code, name in enumerate(names)})
 
-    def columns(self, prepared: tuple[Array, dict[str, int]], rows: Array, levels: Sequence[str]) -> list[Array]:
-        """One for each level: all 0 for another value."""
-        codes, known = prepared[0][rows], prepared[1]
-        return [np.where(codes == UNKNOWN, np.nan, codes == known.get(level, len(known))) for level in levels]
+    def columns(self, prepared: Coded, rows: Array, levels: Sequence[str]) -> list[Array]:
+        """Returns a column of 0 and 1 for each level. Another value is 0 in all of them, and a blank is NaN."""
+        codes = prepared.codes[rows]
+        is_blank = codes == UNKNOWN
+        unused_code = len(prepared.code_of)
+        return [np.where(is_blank, np.nan, codes == prepared.code_of.get(level, unused_code)) for level in levels]

@@ -5,6 +5,7 @@ import re
 from fairrank.config.spelling import plain
 from fairrank.features.word_lists import without_accents
 
+# Every pattern here is matched against what `plain_name` makes of a column's name.
 GRADUATION = r"(grad|graduation|graduated|graduating|degree|diploma|matriculation)"
 AGE = {
     "a date of birth or an age": (
@@ -31,6 +32,8 @@ AFTER = (
 ALONE = r"^(?:(?:is|has|have|do|are|you|a|the|your|any|of|number|no|num|candidate|applicant|employee) )*{}(?: {})*$"
 """For words that mean something else in a longer name: `Children` is a trait, and `Works with children` is not."""
 NONE = r"(?!)"
+"""Matches nothing."""
+POSTCODE = "a home postcode"
 TRAITS = {
     "sex or gender": (r"(?:trans)?gender\w*|sex[eo]?|geschlecht|genero|non ?binary", r"(?:fe)?male|(?:wo)?man|trans"),
     "race or ethnicity": (
@@ -75,7 +78,7 @@ TRAITS = {
         r"children|kids|kinder|hijos|enfants|parent|dependent|single|relationship",
     ),
     "sexual orientation": (r"sexual\w*|(?:bi|homo|hetero)sexual|lgb\w*|gay|lesbian|queer", r"orientation"),
-    "a home postcode": (
+    POSTCODE: (
         r"zip|zipc\w+|post(?:al)? ?(?:code|cd)|postal(?! service)|zcta|plz|postleitzahl|pin ?code|eircode|census tract",
         NONE,
     ),
@@ -89,39 +92,44 @@ BEFORE_WORK = re.compile(rf"{NOUN}{{0,3}} {WORK}\b|{NOUN}{{1,3}} {PAPERS}\b")
 AFTER_WORK = re.compile(rf"\b{WORK} (?:working )?(?:with|in|on|supporting) ")
 PLACE = r"(?:job|work|office|site|store|branch|requisition|req|position|facility|employer|company)"
 NOT_AT_HOME = re.compile(rf"\b{PLACE}(?: location| address)? ?(?:zip|post|plz)|(?<!not) {PLACE}(?: location)?$")
+"""The postcode of a workplace says nothing about the applicant."""
 
 
 def plain_name(name: str) -> str:
-    """`dateOfBirth`, `DATE_OF_BIRTH` and `EEODateOfBirth` all hold `date of birth`."""
+    """Returns a name's words: `dateOfBirth`, `DATE_OF_BIRTH` and `EEODateOfBirth` all hold `date of birth`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", without_accents(plain(name)))
     return " ".join(re.findall(r"[a-z]+", spaced.lower()))
 
 
 def forbidden(name: str) -> str | None:
-    """Why the column is left out, if its name gives a reason."""
+    """Returns why the column is left out, if its name gives a reason."""
     words = plain_name(name)
-    meanings = [
-        *(f"it holds {trait}, which is a protected trait or stands for one" for trait in _traits(words)),
-        *(f"it is {what}" for what, pattern in AGE.items() if re.search(pattern, words)),
-        *(["it is a person's name or form of address"] if re.search(PERSON, words) else []),
-    ]
-    return f"Its name says that {meanings[0]}." if meanings else None
+    for trait in TRAITS:
+        if _names_trait(words, trait):
+            return f"Its name says that it holds {trait}, which is a protected trait or stands for one."
+    for meaning, pattern in AGE.items():
+        if re.search(pattern, words):
+            return f"Its name says that it is {meaning}."
+    if re.search(PERSON, words):
+        return "Its name says that it is a person's name or form of address."
+    return None
 
 
 def tells_age(name: str) -> bool:
     return any(re.search(pattern, plain_name(name)) for pattern in AGE.values())
 
 
-def _traits(words: str) -> list[str]:
-    traits = []
-    for trait, (anywhere, alone) in TRAITS.items():
-        mentions = re.finditer(rf"\b{BEFORE}(?:{anywhere}){AFTER}\b", words)
-        is_named = any(not _is_about_the_work(mention) for mention in mentions)
-        if is_named or re.search(ALONE.format(f"{BEFORE}(?:{alone}){AFTER}", AFTER), words):
-            traits.append(trait)
-    return [trait for trait in traits if trait != "a home postcode" or not NOT_AT_HOME.search(words)]
+def _names_trait(words: str, trait: str) -> bool:
+    if trait == POSTCODE and NOT_AT_HOME.search(words):
+        return False
+    anywhere, alone = TRAITS[trait]
+    mentions = re.finditer(rf"\b{BEFORE}(?:{anywhere}){AFTER}\b", words)
+    if any(not _is_about_the_work(mention) for mention in mentions):
+        return True
+    return bool(re.search(ALONE.format(f"{BEFORE}(?:{alone}){AFTER}", AFTER), words))
 
 
 def _is_about_the_work(mention: re.Match[str]) -> bool:
+    """Says whether a trait is mentioned as a field of work, as in `Experience with veterans`."""
     words = mention.string
     return bool(BEFORE_WORK.match(words, mention.end()) or AFTER_WORK.search(words, 0, mention.start()))

@@ -19,19 +19,22 @@ SEPARATOR = "; "
 
 class Listed(ColumnKind):
     stored_in = "texts"
-    most_flags, least_people = 300, LEAST_USERS
+    most_flags = 300
+    least_people = LEAST_USERS
 
     def parse(self, cells: pa.Array) -> pa.Array:
         joined = pc.binary_join(items(cells), SEPARATOR)
         return blanked(joined, pc.equal(joined, ""))
 
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
+        """Returns each item with its row. An item that names a group is null, so that nothing is learnt from it."""
         lists = pc.split_pattern(values, SEPARATOR)
         allowed = each_value(lists.flatten(), lambda item: None if names_a_group(item) else item, pa.string())
         return pc.list_parent_indices(lists).to_numpy(), allowed
 
     def as_seen(self, values: pa.Array, score: Array, pool: Array, groupings: Sequence[Array]) -> csr_array:
-        used, counts = pc.value_counts(self.uses(values)[1].drop_null()).flatten()
-        common = sorted(used.filter(pc.greater_equal(counts, self.least_people)).to_pylist())
+        _rows, used_items = self.uses(values)
+        distinct, counts = pc.value_counts(used_items.drop_null()).flatten()
+        common = sorted(distinct.filter(pc.greater_equal(counts, self.least_people)).to_pylist())
         present = self.flags(values, common)
         return present[:, job_related(present, common, score, pool, groupings)] if common else present

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from fairrank.columns import blanked
 from fairrank.features.base import ColumnKind
 
+PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
 LARGEST = 1e100
 """Beyond this a number is unreadable, since its square would overflow."""
 
@@ -14,6 +15,7 @@ class Number(ColumnKind):
     def parse(self, cells: pa.Array) -> pa.Array:
         if not pa.types.is_floating(cells.type):
             cells = cells.cast(pa.string())
-            plain = pc.match_substring_regex(cells, r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$")
-            cells = blanked(cells, pc.invert(plain)).cast(pa.float64())
-        return blanked(cells, pc.invert(pc.less_equal(pc.abs(cells), LARGEST)))
+            is_number = pc.match_substring_regex(cells, PLAIN_NUMBER)
+            cells = blanked(cells, pc.invert(is_number)).cast(pa.float64())
+        is_in_range = pc.less_equal(pc.abs(cells), LARGEST)  # NaN is not.
+        return blanked(cells, pc.invert(is_in_range))

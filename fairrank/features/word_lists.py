@@ -53,12 +53,14 @@ PERSONAL = _words(
 ENDS_IN_GENDER = re.compile(r"(?<!hu)(?<!ger)(?<!^ro)(?<!speci)(?<!regi)(?<!acu)(?<!abdo)m[ae]n$")
 """`chairman` and `saleswomen`, but not `human` or `specimen`."""
 READABLE = re.compile(r"[23]d|(?!.*(?:19|20)\d\d)\D.{1,29}")
-"""No number, year or initial."""
+"""A word that is no number, year or initial."""
+ROLES_THAT_ARE_SKILLS = frozenset({"host", "steward", "actor"})
+TOOLS_THAT_END_IN_MAN = frozenset({"postman", "podman"})
 
 
 @cache
 def names() -> frozenset[str]:
-    """Common first names and surnames."""
+    """Returns common first names and surnames, in lower case."""
     import yaml
 
     return _words(yaml.safe_load(files(__package__).joinpath("names.yaml").read_text(encoding="utf-8")))
@@ -69,15 +71,26 @@ def without_accents(word: str) -> str:
 
 
 def may_be_term(word: str) -> bool:
+    """Says whether a ranker may learn from a word of free text, which is given in lower case."""
     word = without_accents(word)
-    barred = (FUNCTION_WORDS, PRONOUNS, TITLES, GROUP_WORDS, PERSONAL, names())
-    gendered = ENDS_IN_GENDER.search(word) or GENDERED_ROLES & {word, word.removesuffix("s"), word.removesuffix("es")}
-    return bool(READABLE.fullmatch(word)) and not gendered and not any(word in own for own in barred)
+    if not READABLE.fullmatch(word) or ENDS_IN_GENDER.search(word):
+        return False
+    singulars = {word, word.removesuffix("s"), word.removesuffix("es")}
+    if singulars & GENDERED_ROLES:
+        return False
+    barred_lists = (FUNCTION_WORDS, PRONOUNS, TITLES, GROUP_WORDS, PERSONAL, names())
+    return not any(word in barred for barred in barred_lists)
 
 
 def names_a_group(item: str) -> bool:
-    """Narrower than `may_be_term`, because `Ruby`, `Postman` and `MS Excel` are skills when they stand in a list."""
+    """Says whether an item of a list tells the applicant's group.
+
+    It bars less than `may_be_term`, because `Ruby`, `Postman` and `MS Excel` are skills when they stand in a list.
+    """
     words = set(re.findall(r"[^\W_]+", without_accents(item.lower())))
-    roles = words & GENDERED_ROLES - {"host", "steward", "actor"}
-    compounds = {word for word in words - {"postman", "podman"} if ENDS_IN_GENDER.search(word)}
-    return bool(roles or compounds or words & (GROUP_WORDS | PRONOUNS) or words <= TITLES | GENDERED_ROLES)
+    if words & GROUP_WORDS or words & PRONOUNS or (words & GENDERED_ROLES) - ROLES_THAT_ARE_SKILLS:
+        return True
+    if any(ENDS_IN_GENDER.search(word) for word in words - TOOLS_THAT_END_IN_MAN):
+        return True
+    # `MS` and `Host` do tell a group when they stand alone.
+    return words <= TITLES | GENDERED_ROLES

@@ -17,6 +17,7 @@ from fairrank.columns import single
 from fairrank.config.spelling import plain
 
 CONTACT = r"@|://|www\.|\.(com|org|edu|gov)\b"
+NUMBER = r"^[-+\d().]*$"
 MARKS = "".join(chr(code) for code in range(0x300, 0x2000) if unicodedata.category(chr(code)).startswith("M"))
 """Such as the vowel signs of Devanagari, which Python does not count as part of a word."""
 WORD = re.compile(
@@ -27,6 +28,8 @@ SOFT_HYPHEN = "\u00ad"
 
 @dataclass(frozen=True)
 class Words:
+    """A column of text, as the tokens of each cell and the words of each token."""
+
     tokens: pa.Array
     """The distinct tokens as they were written, such as `(SQL/Python),`."""
     sequence: Array
@@ -34,52 +37,69 @@ class Words:
     starts: Array
     """Where each cell starts in `sequence`, and where the last one ends."""
     vocabulary: pa.Array
+    """The distinct words, in lower case."""
     spelling: csr_array
     """Tokens × vocabulary: the words that a token holds."""
 
     def present(self, wanted: Array | None = None) -> csr_array:
-        """Cells × words, as booleans. `wanted` indexes the vocabulary, and -1 gives an empty column."""
+        """Returns cells × words, true where the cell holds the word.
+
+        `wanted` picks the words by their index in the vocabulary, and -1 gives an empty column.
+        """
         spelling = self.spelling
         if wanted is not None:
-            found = np.flatnonzero(wanted >= 0)
-            shape = len(self.vocabulary), len(wanted)
-            spelling = spelling @ csr_array((np.ones(len(found), bool), (wanted[found], found)), shape)
+            columns = np.flatnonzero(wanted >= 0)
+            selection = csr_array(
+                (np.ones(len(columns), bool), (wanted[columns], columns)), shape=(len(self.vocabulary), len(wanted))
+            )
+            spelling = spelling @ selection
         return self.uses() @ spelling
 
     def uses(self, where: Array | None = None) -> csr_array:
-        """Cells × tokens, counting only the places in `sequence` that are marked."""
+        """Returns cells × tokens, true where the cell holds the token. `where` marks the places that count."""
         marks = np.ones(len(self.sequence), bool) if where is None else where
         return csr_array((marks, self.sequence, self.starts), (len(self.starts) - 1, len(self.tokens)))
 
 
 def words_of(cells: pa.Array) -> Words:
+    """Cuts a column of text into words. A blank cell has none."""
     cells = single(cells).cast(pa.string()).fill_null("")
-    split = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(cells))
-    encoded = split.flatten().dictionary_encode()
-    if pc.ends_with(encoded.dictionary, SOFT_HYPHEN).true_count:  # A PDF broke a word at the end of a line.
+    tokens_by_cell = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(cells))
+    coded_tokens = tokens_by_cell.flatten().dictionary_encode()
+    if pc.ends_with(coded_tokens.dictionary, SOFT_HYPHEN).true_count:  # A PDF broke a word at the end of a line.
         return words_of(pc.replace_substring_regex(cells, rf"{SOFT_HYPHEN}([ \t\r]*\n\s*)?", ""))
-    tokens = _without_typography(encoded.dictionary)
-    parts = pc.ascii_split_whitespace(_spaced(tokens))
-    words = parts.flatten().dictionary_encode()
-    real = pc.not_equal(parts.flatten(), "").to_numpy(zero_copy_only=False)
-    spelling = csr_array(
-        (real, words.indices.to_numpy().copy(), parts.offsets.to_numpy().copy()), (len(parts), len(words.dictionary))
-    )
+    tokens = _without_typography(coded_tokens.dictionary)
+
+    words_by_token = pc.ascii_split_whitespace(_spaced(tokens))
+    coded_words = words_by_token.flatten().dictionary_encode()
+    is_word = pc.not_equal(words_by_token.flatten(), "").to_numpy(zero_copy_only=False)
+    # Copies, because `eliminate_zeros` writes to them and Arrow's own memory is read-only.
+    word_codes = coded_words.indices.to_numpy().copy()
+    token_starts = words_by_token.offsets.to_numpy().copy()
+    spelling = csr_array((is_word, word_codes, token_starts), shape=(len(tokens), len(coded_words.dictionary)))
     spelling.eliminate_zeros()
-    return Words(tokens, encoded.indices.to_numpy(), split.offsets.to_numpy(), words.dictionary, spelling)
+    return Words(
+        tokens=tokens,
+        sequence=coded_tokens.indices.to_numpy(),
+        starts=tokens_by_cell.offsets.to_numpy(),
+        vocabulary=coded_words.dictionary,
+        spelling=spelling,
+    )
 
 
 def _without_typography(tokens: pa.Array) -> pa.Array:
-    foreign = pc.invert(pc.string_is_ascii(tokens))
-    respelt = [plain(token) for token in tokens.filter(foreign).to_pylist()]
-    return pc.replace_with_mask(tokens, foreign, pa.array(respelt, pa.string()))
+    beyond_ascii = pc.invert(pc.string_is_ascii(tokens))
+    respelt = [plain(token) for token in tokens.filter(beyond_ascii).to_pylist()]
+    return pc.replace_with_mask(tokens, beyond_ascii, pa.array(respelt, pa.string()))
 
 
 def _spaced(tokens: pa.Array) -> pa.Array:
-    """Each token's words in lower case, with spaces between. An e-mail or web address has none."""
-    tokens = pc.ascii_rtrim(pc.ascii_ltrim(pc.utf8_lower(tokens), "(\"'"), ".,;:!?)\"'")
-    mixed = pc.invert(pc.utf8_is_alnum(tokens))
-    rest = tokens.filter(mixed)
-    rest = pc.if_else(pc.match_substring_regex(rest, CONTACT + r"|^[-+\d().]*$"), "", rest)
-    spaced = [token and " ".join(WORD.findall(token)) for token in rest.to_pylist()]
-    return pc.replace_with_mask(tokens, mixed, pa.array(spaced, pa.string()))
+    """Returns each token's words in lower case, with spaces between. An address or a phone number has none."""
+    tokens = pc.ascii_ltrim(pc.utf8_lower(tokens), "(\"'")
+    tokens = pc.ascii_rtrim(tokens, ".,;:!?)\"'")
+    # Most tokens are one word by now, and only the others go through Python.
+    has_punctuation = pc.invert(pc.utf8_is_alnum(tokens))
+    others = tokens.filter(has_punctuation)
+    others = pc.if_else(pc.match_substring_regex(others, f"{CONTACT}|{NUMBER}"), "", others)
+    spaced = [" ".join(WORD.findall(token)) if token else "" for token in others.to_pylist()]
+    return pc.replace_with_mask(tokens, has_punctuation, pa.array(spaced, pa.string()))

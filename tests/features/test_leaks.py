@@ -15,20 +15,24 @@ from fairrank.sources import demo
 def findings(
     rows, features, score="score", occupation="Job Family", pool="pool", groups=("gender", "race"), staged=True
 ):
-    values, kinds = {}, {}
+    """Screens a DataFrame's features, and returns the findings by feature."""
+    values = {}
+    kinds = {}
     for name in features:
         column = rows[name]
         if column.dtype.kind == "M":
-            values[name], kinds[name] = pa.array((column - pd.Timestamp(0)).dt.days.astype(float)), "date"
+            values[name] = pa.array((column - pd.Timestamp(0)).dt.days.astype(float))
+            kinds[name] = "date"
         elif column.dtype.kind in "fib":
-            values[name], kinds[name] = pa.array(column.astype(float), from_pandas=True), "number"
+            values[name] = pa.array(column.astype(float), from_pandas=True)
+            kinds[name] = "number"
         else:
             values[name] = cells(column.str.lower())
             kinds[name] = kind_of(looks_like(values[name]))
     codes = {name: pd.factorize(rows[name].replace(-1, np.nan))[0] for name in (occupation, pool, *groups)}
     groupings = {name: codes[name] for name in groups}
-    found = screen(values, kinds, rows[score].to_numpy(float), codes[occupation], codes[pool], groupings, staged)
-    return {finding.feature: finding for finding in found}
+    screened = screen(values, kinds, rows[score].to_numpy(float), codes[occupation], codes[pool], groupings, staged)
+    return {finding.feature: finding for finding in screened}
 
 
 def statuses(*given, **more):
@@ -49,15 +53,17 @@ def test_the_export_repeats_and_new_applicants_are_not_yet_judged():
 
 
 def test_an_export_has_its_leaks_and_stand_ins_named_and_nothing_else(past):
-    found = findings(past.assign(unused=np.nan), [*exports.SOURCE["features"], "merit", "unused"])
+    by_feature = findings(past.assign(unused=np.nan), [*exports.SOURCE["features"], "merit", "unused"])
     expected = dict.fromkeys(exports.LEAKS, "leak") | dict.fromkeys(exports.STAND_INS, "stand_in") | {"unused": "empty"}
-    assert {name: finding.status for name, finding in found.items()} == expected
-    assert f"100% of {(past['score'] > 0).sum():,} applications" in found["Test Score"].reason
-    assert not any(reason.lower() in found["Rejection Reason"].reason for reason in exports.words.REASONS)
+    assert {name: finding.status for name, finding in by_feature.items()} == expected
+    assert f"100% of {(past['score'] > 0).sum():,} applications" in by_feature["Test Score"].reason
+    assert not any(reason.lower() in by_feature["Rejection Reason"].reason for reason in exports.words.REASONS)
 
 
 def test_leaks_are_found_under_any_name(past):
-    luck, stage, test = np.random.default_rng(0).random(len(past)), past["score"], past["Test Score"]
+    luck = np.random.default_rng(0).random(len(past))
+    stage = past["score"]
+    test = past["Test Score"]
     nurse = past["Job Family"] == "Nurse"
     hidden = {
         "in one family": test.where(nurse),
@@ -76,7 +82,8 @@ def test_leaks_are_found_under_any_name(past):
 
 
 def test_strong_features_and_knock_out_questions_stay(past):
-    luck, stage = np.random.default_rng(0).random(len(past)), past["score"]
+    luck = np.random.default_rng(0).random(len(past))
+    stage = past["score"]
     sound = {
         "test": stage + 0.5 * np.random.default_rng(1).normal(size=len(past)),
         "may work here": (stage > 0) | (luck < 0.7),
@@ -91,7 +98,8 @@ def test_strong_features_and_knock_out_questions_stay(past):
 def test_a_feature_whose_blanks_were_judged_lower_stays(seed):
     rng = np.random.default_rng(seed)
     rows = pd.DataFrame({"job": rng.integers(3, size=3000), "gender": rng.integers(2, size=3000), "pool": 0})
-    years, blank = rng.gamma(3, 3, len(rows)).round(), rng.random(len(rows)) < 0.25
+    years = rng.gamma(3, 3, len(rows)).round()
+    blank = rng.random(len(rows)) < 0.25
     rows["score"] = 0.1 * years - 1.2 * blank + 0.5 * rng.normal(size=len(rows))
     rows["Years"] = np.where(blank, np.nan, years)
     rows["Later"] = np.where((rows.score > rows.score.quantile(0.3)) & (rng.random(len(rows)) < 0.9), years, np.nan)
@@ -107,8 +115,8 @@ def test_stand_ins_are_found_under_any_name(past):
         "e": past["gender"] * 2.0,
     }
     rows = past.assign(**hidden, over_40=(hidden["b"] > 40).astype(int))
-    found = statuses(rows, [*hidden, "Years of Experience", "Last Certification"], groups=("gender", "over_40"))
-    assert found == dict.fromkeys(hidden, "stand_in")
+    status_of = statuses(rows, [*hidden, "Years of Experience", "Last Certification"], groups=("gender", "over_40"))
+    assert status_of == dict.fromkeys(hidden, "stand_in")
 
 
 def test_names_of_stand_ins():
@@ -139,8 +147,8 @@ def test_names_of_stand_ins():
 def test_the_demo_has_no_leak_but_its_copies_of_the_score():
     source = DemoSource(applicants=4000, occupations=3)
     rows = pa.table(demo.block(source, 0)).to_pandas().assign(copy=lambda rows: np.exp(rows["score"]).round(2))
-    found = statuses(rows, [*source.features, "hired", "copy"], "score", "occupation", "pool", ["gender"], False)
-    assert found == {"hired": "leak", "copy": "leak"}
+    status_of = statuses(rows, [*source.features, "hired", "copy"], "score", "occupation", "pool", ["gender"], False)
+    assert status_of == {"hired": "leak", "copy": "leak"}
 
 
 @pytest.mark.parametrize(
