@@ -422,3 +422,7 @@ def test_law_school_is_the_same_in_both_formats():
 )
 def test_real_files_lose_no_row(path, text, values, count):
     assert [row[1] for row in read(real(path), text, values)] == [None] * count
+
+
+def test_an_empty_encoding_is_guessed_like_none():
+    assert cells(CLEAN.replace("é", "e"), encoding="") == [("007", "Cafe", "1.5"), ("7", "Nurse", "2")]
