@@ -15,7 +15,17 @@ from fairrank.errors import InputError
 from fairrank.sources import where
 from fairrank.sources.base import Reader, with_ids
 from fairrank.sources.inputs import Inputs
-from fairrank.sources.tabular import Readings, Wanted, evidence, header_key, read_file, read_table, respell, settle
+from fairrank.sources.tabular import (
+    Readings,
+    Wanted,
+    evidence,
+    header_key,
+    partitions,
+    read_file,
+    read_table,
+    respell,
+    settle,
+)
 
 IN_MEMORY = "the DataFrame"
 """`source.table` for a pandas or Arrow table from the Python API."""
@@ -102,7 +112,7 @@ def _read_location(
 
 def _refuse_revealing_folders(location: str, file_name: str, secret_columns: Sequence[str]) -> None:
     """Refuses a folder such as `gender=female`. Every row keeps its file's name, in tables that are not sensitive."""
-    partition_keys = {header_key(part.partition("=")[0]) for part in file_name.split("/")[:-1] if "=" in part}
+    partition_keys = set(map(header_key, partitions(file_name)))
     for column in secret_columns:
         if header_key(column) in partition_keys:
             raise InputError(f"{location}: its folder names hold {column!r}; write it without that partition")

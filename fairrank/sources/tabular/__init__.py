@@ -16,7 +16,7 @@ from fairrank.sources.tabular.respelling import respell
 from fairrank.sources.tabular.rows import Wanted
 from fairrank.sources.tabular.signs import evidence
 from fairrank.sources.tabular.strings import as_text, trimmed
-from fairrank.sources.tabular.typed import read_table
+from fairrank.sources.tabular.typed import partitions, read_table
 
 __all__ = [
     "Readings",
@@ -24,6 +24,7 @@ __all__ = [
     "as_text",
     "evidence",
     "header_key",
+    "partitions",
     "read_file",
     "read_table",
     "respell",
