@@ -9,6 +9,7 @@ from fairrank.metrics.base import RankedPool, Reading
 
 
 def ndcg(pool: RankedPool) -> Iterator[Reading]:
+    """The relevance in the top k, with lower places discounted, as a share of what the best order would get."""
     for k in pool.ks:
         depth = pool.depth(k)
         gains = np.zeros((len(pool.ranks), depth))
@@ -20,26 +21,37 @@ def ndcg(pool: RankedPool) -> Iterator[Reading]:
 def lift(pool: RankedPool) -> Iterator[Reading]:
     """NDCG minus what a shuffle gets on average."""
     for k, reading in zip(pool.ks, ndcg(pool), strict=True):
-        chance = pool.relevance.mean() * discounts(pool.depth(k)).sum() / ideal(pool, pool.depth(k))
-        yield Reading(reading.values - chance, k)
+        depth = pool.depth(k)
+        shuffled = pool.relevance.mean() * discounts(depth).sum() / ideal(pool, depth)
+        yield Reading(reading.values - shuffled, k)
 
 
 def agreement(pool: RankedPool) -> Iterator[Reading]:
     """The share of the top whom the past judgements put there too. Ties share the places left; the lowest get none."""
-    ordered = np.sort(-pool.relevance)
-    better, as_good = (np.searchsorted(ordered, -pool.relevance, side) for side in ("left", "right"))
+    best_first = np.sort(-pool.relevance)
+    judged_better = np.searchsorted(best_first, -pool.relevance, "left")
+    judged_no_worse = np.searchsorted(best_first, -pool.relevance, "right")
+    tied = judged_no_worse - judged_better
+    is_above_lowest = judged_no_worse < pool.size
     for k in pool.ks:
         depth = pool.depth(k)
-        there = np.clip((depth - better) / (as_good - better), 0, 1) * (as_good < pool.size)
-        found = ((pool.order <= depth) * there).sum(axis=1) / depth
-        yield Reading(found if pool.selects(k) and there.any() else pool.undefined(), k)
+        share_of_a_place = np.clip((depth - judged_better) / tied, 0, 1) * is_above_lowest
+        if pool.selects(k) and share_of_a_place.any():
+            yield Reading(((pool.order <= depth) * share_of_a_place).sum(axis=1) / depth, k)
+        else:
+            yield Reading(pool.undefined(), k)
 
 
 def discounts(depth: int) -> Array:
+    """The weight that NDCG gives to each of the first `depth` places."""
     return 1 / np.log2(2 + np.arange(depth))
 
 
 def ideal(pool: RankedPool, depth: int) -> float:
-    """NaN if nobody is relevant, and for one person alone, who would pad every method's mean with ones."""
-    best = float((np.sort(pool.relevance)[::-1][:depth] * discounts(depth)).sum())
+    """The discounted gain of the best order, which NDCG divides by.
+
+    It is NaN if nobody is relevant, and for one person alone, who would pad every method's mean with ones.
+    """
+    best_first = np.sort(pool.relevance)[::-1]
+    best = float((best_first[:depth] * discounts(depth)).sum())
     return best if best > 0 and pool.size > 1 else np.nan

@@ -11,6 +11,8 @@ from fairrank.arrays.types import Array, Settings
 
 @dataclass(frozen=True)
 class Reranked:
+    """A pool's new order, and whether it meets the re-ranker's rule."""
+
     order: Array
     """Everyone's row number, best first."""
     met: bool = True
@@ -18,6 +20,7 @@ class Reranked:
     """False if the pool holds too few people of some group for any order to meet the rule."""
 
     def outcome(self, moved: bool) -> str:
+        """The word that the column `rerank` stores. `moved` is whether the new order differs from the old."""
         if self.met:
             return "moved" if moved else "idle"
         return "missed" if self.possible else "unmet"
@@ -29,8 +32,13 @@ class Reranker(Settings):
 
     @abstractmethod
     def rerank(self, score: Array, group: Array, protected: Array) -> Reranked:
-        """Fills the first k places by the rule. Everyone else follows by score."""
+        """Fills the first k places of one pool by the rule. Everyone else follows by score.
+
+        `group` holds each person's group code, and `protected` 1 or 0. Either may be UNKNOWN.
+        """
 
 
 def followed_by_the_rest(top: list[int], by_score: Array) -> Array:
-    return np.concatenate([np.array(top, dtype=int), by_score[~np.isin(by_score, top)]])
+    """The row numbers in `top`, and then the others in the order of `by_score`."""
+    rest = by_score[~np.isin(by_score, top)]
+    return np.concatenate([np.array(top, dtype=int), rest])

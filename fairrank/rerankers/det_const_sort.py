@@ -3,8 +3,16 @@
 from collections import deque
 from fractions import Fraction
 from math import ceil
+from typing import NamedTuple
 
 from fairrank.rerankers.shares import TargetShares
+
+
+class Due(NamedTuple):
+    """A person, numbered from the best, and the last place that they can take without their group missing a floor."""
+
+    last_place: int
+    person: int
 
 
 class DetConstSort(TargetShares):
@@ -12,12 +20,19 @@ class DetConstSort(TargetShares):
 
     def _top(self, waiting: dict[int, deque[int]], shares: dict[int, Fraction], depth: int) -> list[int]:
         # A group's nth person is due at the first place where the group's floor reaches n.
-        due = sorted((ceil(n / shares[g]), person) for g in shares for n, person in enumerate(waiting[g], 1))
-        top: list[tuple[int, int]] = []
-        for deadline, person in due[:depth]:
-            at = len(top)
+        soonest_first = sorted(
+            Due(ceil(nth / share), person)
+            for group, share in shares.items()
+            for nth, person in enumerate(waiting[group], 1)
+        )
+        top: list[Due] = []
+        for newcomer in soonest_first[:depth]:
             # They pass everyone worse who can still move down a place.
-            while at > 0 and top[at - 1][1] > person and top[at - 1][0] > at:
-                at -= 1
-            top.insert(at, (deadline, person))
-        return [person for _, person in top]
+            people_ahead = len(top)
+            while people_ahead > 0:
+                ahead = top[people_ahead - 1]
+                if ahead.person < newcomer.person or ahead.last_place <= people_ahead:
+                    break
+                people_ahead -= 1
+            top.insert(people_ahead, newcomer)
+        return [due.person for due in top]

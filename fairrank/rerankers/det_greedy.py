@@ -11,12 +11,15 @@ class DetGreedy(TargetShares):
     kind: str = "det_greedy"
 
     def _top(self, waiting: dict[int, deque[int]], shares: dict[int, Fraction], depth: int) -> list[int]:
-        taken, top = dict.fromkeys(shares, 0), []
+        taken = dict.fromkeys(shares, 0)
+        top = []
         for place in range(1, depth + 1):
-            left = [g for g in shares if waiting[g]]
-            below_floor = [g for g in left if taken[g] < floor(place * shares[g])]
-            below_ceiling = [g for g in left if taken[g] < ceil(place * shares[g])]
-            chosen = min(below_floor or below_ceiling or left, key=lambda g: waiting[g][0])
+            available = [group for group in shares if waiting[group]]
+            below_floor = [group for group in available if taken[group] < floor(place * shares[group])]
+            below_ceiling = [group for group in available if taken[group] < ceil(place * shares[group])]
+            # The place goes to the best person of the groups that need it most.
+            neediest = below_floor or below_ceiling or available
+            chosen = min(neediest, key=lambda group: waiting[group][0])
             top.append(waiting[chosen].popleft())
             taken[chosen] += 1
         return top

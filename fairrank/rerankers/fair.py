@@ -21,6 +21,7 @@ class Fair(Reranker):
     p: Annotated[float, Field(gt=0, lt=1)] | Literal["pool"] = 0.5
     """The share to hold the top against. "pool" is each pool's own, with people of unknown group as not protected."""
     alpha: float = Field(default=0.1, gt=0, lt=1)
+    """The chance that a ranking drawn fairly, with share p, may still fail the test."""
 
     def rerank(self, score: Array, group: Array, protected: Array) -> Reranked:
         p = _pool_share(protected) if self.p == "pool" else self.p
@@ -29,38 +30,49 @@ class Fair(Reranker):
 
 
 def _pool_share(protected: Array) -> float:
-    """Rounded down to a thousandth, so that any number of pools needs at most a thousand tables."""
-    return 1000 * int((protected == 1).sum()) // max(len(protected), 1) / 1000
+    """The protected share, rounded down to a thousandth so that all pools need at most a thousand tables."""
+    thousandths = 1000 * int((protected == 1).sum()) // max(len(protected), 1)
+    return thousandths / 1000
 
 
 def merge(score: Array, protected: Array, minimums: Sequence[int]) -> Reranked:
-    """Takes the best person at each place, or the best protected one where the table demands it."""
+    """Takes the best person at each place, or the best protected one where the table of `minimums` demands it."""
     by_score = np.lexsort((~protected, -score))
-    inside, outside = (deque(by_score[protected[by_score] == flag][: len(minimums)]) for flag in (True, False))
-    top, taken, met = [], 0, True
+    is_protected = protected[by_score]
+    protected_queue = deque(by_score[is_protected][: len(minimums)])
+    other_queue = deque(by_score[~is_protected][: len(minimums)])
+    top = []
+    protected_taken = 0
+    met = True
     for minimum in minimums[: len(score)]:
-        if inside and (taken < minimum or not outside or score[inside[0]] >= score[outside[0]]):
-            top.append(inside.popleft())
-            taken += 1
+        if protected_queue and other_queue:
+            takes_protected = protected_taken < minimum or score[protected_queue[0]] >= score[other_queue[0]]
         else:
-            top.append(outside.popleft())
-        met = met and taken >= minimum
+            takes_protected = bool(protected_queue)
+        if takes_protected:
+            top.append(protected_queue.popleft())
+            protected_taken += 1
+        else:
+            top.append(other_queue.popleft())
+        if protected_taken < minimum:
+            met = False
     # It falls short only when it has run out of protected people.
     return Reranked(followed_by_the_rest(top, by_score), met, possible=met)
 
 
 def table(k: int, p: float, alpha: float) -> Array:
-    """At each position i, the smallest m with BinomialCDF(m; i, p) > alpha."""
+    """The paper's table of minimums: at each position i, the smallest m with BinomialCDF(m; i, p) > alpha."""
     return (_binomial_cdfs(k, p) <= alpha * ROUNDING).sum(axis=1)
 
 
 def failure_probability(minimums: Array, p: float) -> float:
     """The exact chance that a ranking drawn with share p falls short of the table at some position."""
-    alive = np.ones(1)
+    # By the number of protected people so far: the chance of that number, without having fallen short.
+    passing = np.ones(1)
     for minimum in minimums:
-        alive = np.convolve(alive, [1 - p, p])
-        alive[:minimum] = 0
-    return 1 - float(alive.sum())
+        passing = np.convolve(passing, [1 - p, p])
+        passing[:minimum] = 0
+    return 1 - float(passing.sum())
 
 
 @lru_cache(maxsize=4096)
@@ -69,9 +81,11 @@ def adjusted_table(k: int, p: float, alpha: float) -> tuple[int, ...]:
     cdfs = _binomial_cdfs(k, p)
     # The table changes only at these levels, and the union bound passes every level up to alpha / k.
     levels = np.unique(np.append(cdfs[(cdfs > alpha / k) & (cdfs <= alpha * ROUNDING)], alpha / k))
-    first_too_strict = bisect_left(
-        levels, True, key=lambda level: failure_probability(table(k, p, level), p) > alpha * ROUNDING
-    )
+
+    def is_too_strict(level: float) -> bool:
+        return failure_probability(table(k, p, level), p) > alpha * ROUNDING
+
+    first_too_strict = bisect_left(levels, True, key=is_too_strict)
     return tuple(table(k, p, levels[first_too_strict - 1]).tolist())
 
 

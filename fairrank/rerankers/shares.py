@@ -14,6 +14,7 @@ from fairrank.rerankers.base import Reranked, Reranker, followed_by_the_rest
 
 class TargetShares(Reranker):
     target: Literal["pool", "equal"] = "pool"
+    """Whether each group's target is its share of the pool, or the same share for all."""
 
     @abstractmethod
     def _top(self, waiting: dict[int, deque[int]], shares: dict[int, Fraction], depth: int) -> list[int]:
@@ -21,22 +22,31 @@ class TargetShares(Reranker):
 
     def rerank(self, score: Array, group: Array, protected: Array) -> Reranked:
         by_score = np.argsort(-score, kind="stable")
-        group, depth = group[by_score], min(self.k, len(score))
-        shares = self._shares(group)
-        waiting = {g: deque(np.flatnonzero(group == g)[:depth].tolist()) for g in shares}
-        possible = all(len(waiting[g]) >= floor(depth * share) for g, share in shares.items())
+        ranked_groups = group[by_score]
+        depth = min(self.k, len(score))
+        shares = self._shares(ranked_groups)
+        waiting = {code: deque(np.flatnonzero(ranked_groups == code)[:depth].tolist()) for code in shares}
+        possible = all(len(waiting[code]) >= floor(depth * share) for code, share in shares.items())
         top = self._top(waiting, shares, depth)
-        met = all(
-            (np.cumsum(group[top] == g) >= np.arange(1, depth + 1) * share.numerator // share.denominator).all()
-            for g, share in shares.items()
-        )
+        met = all(_meets_floors(ranked_groups[top] == code, share) for code, share in shares.items())
         return Reranked(followed_by_the_rest(by_score[top].tolist(), by_score), met, possible)
 
     def _shares(self, group: Array) -> dict[int, Fraction]:
-        """People of unknown group always keep their share of the pool: declining to say must not cost a place."""
+        """Each group's target share of the top.
+
+        People of unknown group always keep their share of the pool: declining to say must not cost a place.
+        """
         codes, sizes = np.unique(group, return_counts=True)
-        shares = {int(g): Fraction(int(size), len(group)) for g, size in zip(codes, sizes, strict=True)}
+        shares = {int(code): Fraction(int(size), len(group)) for code, size in zip(codes, sizes, strict=True)}
         if self.target == "equal":
-            known = [g for g in shares if g != UNKNOWN]
-            shares |= {g: (1 - shares.get(UNKNOWN, Fraction(0))) / len(known) for g in known}
+            known_codes = [code for code in shares if code != UNKNOWN]
+            known_share = 1 - shares.get(UNKNOWN, Fraction(0))
+            for code in known_codes:
+                shares[code] = known_share / len(known_codes)
         return shares
+
+
+def _meets_floors(is_member: Array, share: Fraction) -> bool:
+    """Whether every prefix of the top holds a group's share, rounded down. `is_member` marks the group's places."""
+    floors = np.arange(1, len(is_member) + 1) * share.numerator // share.denominator
+    return bool((np.cumsum(is_member) >= floors).all())
