@@ -20,17 +20,19 @@ BASE = 5
 
 
 def key_of(*figures: Any) -> int:
-    """A key that nobody can find who does not know these exact figures."""
-    return int.from_bytes(hashlib.sha256(repr(figures).encode()).digest()[:8], signed=True)
+    """Digests exact figures into a key for noise. Nobody can find the key who does not know them."""
+    digest = hashlib.sha256(repr(figures).encode()).digest()
+    return int.from_bytes(digest[:8], signed=True)
 
 
 def draws(keys: Array, *labels: Any) -> Array:
     """A standard normal draw for each key. Each label is a column or one value, and other labels give other draws."""
     hashes = chance.extend(np.array(keys, np.int64), *labels)
-    return ndtri(chance.uniform(hashes).clip(1e-9))
+    return ndtri(chance.uniform(hashes).clip(1e-9))  # A uniform draw of 0 would give minus infinity.
 
 
 def rounded(counts: Any) -> Any:
+    """Each count, rounded to the nearest multiple of BASE."""
     return BASE * np.round(counts / BASE) + 0.0  # Adding zero removes the sign of -0.
 
 

@@ -21,18 +21,22 @@ from fairrank.privacy.rule import LEAST_PEOPLE
 Renames = Mapping[str, Mapping[str, str]]
 """For each sensitive column, the names to replace, each with its replacement."""
 ROWS_SEARCHED = 1000
-"""Of one value in one piece of the input, for five different people."""
+"""How many of a value's rows, in one piece of the input, are searched for five different people."""
 
 
 def some_holders(values: pa.Array, people: pa.Array) -> dict[Any, list[str]]:
-    """For each value, up to five of the people who have it. Those of all pieces show whether it is rare."""
-    filled = pc.and_(values.is_valid(), people.is_valid())
-    encoded, people = single(values).filter(filled).dictionary_encode(), people.filter(filled)
-    holders = (people.take(rows[:ROWS_SEARCHED]).unique() for rows in segments(encoded.indices.to_numpy()))
-    return {
-        value: ids[:LEAST_PEOPLE].to_pylist()
-        for value, ids in zip(encoded.dictionary.to_pylist(), holders, strict=True)
-    }
+    """For each value, the ids of up to five people who have it.
+
+    Five are enough: put together over all pieces of the input, they show whether the value is rare.
+    """
+    is_filled = pc.and_(values.is_valid(), people.is_valid())
+    encoded = single(values).filter(is_filled).dictionary_encode()
+    people = people.filter(is_filled)
+    holders_of = {}
+    for value, rows in zip(encoded.dictionary.to_pylist(), segments(encoded.indices.to_numpy()), strict=True):
+        ids = people.take(rows[:ROWS_SEARCHED]).unique()
+        holders_of[value] = ids[:LEAST_PEOPLE].to_pylist()
+    return holders_of
 
 
 def holders_to_count(values: pa.Array, people: pa.Array) -> dict[Any, list[str]]:
@@ -47,17 +51,18 @@ def digest(name: str) -> str:
 
 
 def pooled_attributes(applications: pa.Table, sensitive: Sequence[str], rare: Mapping[str, Sequence[str]]) -> pa.Table:
-    """The applications, with the rare names in their `attributes` as one."""
+    """The applications, with RARE in place of each rare name in their `attributes`."""
     if not any(rare.values()):
         return applications
     groups = unpacked(applications["attributes"], sensitive)
     for column, names in rare.items():
-        groups[column] = pc.if_else(pc.is_in(groups[column], pa.array(names, pa.string())), RARE, groups[column])
+        is_rare = pc.is_in(groups[column], pa.array(names, pa.string()))
+        groups[column] = pc.if_else(is_rare, RARE, groups[column])
     return with_columns(applications, attributes=packed(groups, len(applications)))
 
 
 def by_column(rare_groups: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
-    """The names in these rows of `rare_groups`."""
+    """The sorted rare names of each sensitive column, from rows of `rare_groups`."""
     names: dict[str, set[str]] = {}
     for row in rare_groups:
         names.setdefault(row["attribute"], set()).add(row["group_name"])
@@ -65,6 +70,7 @@ def by_column(rare_groups: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
 
 
 def pooling(rare: Mapping[str, Collection[str]]) -> Renames:
+    """The renames that turn every rare name into RARE."""
     return {column: dict.fromkeys(names, RARE) for column, names in rare.items()}
 
 
@@ -72,31 +78,35 @@ def renamed_group(attribute: str, group_name: str, renames: Renames) -> str:
     """The name of a group or an intersection, with each of its parts replaced."""
     columns = attribute.split(INTERSECTION)
     parts = group_name.split(INTERSECTION, len(columns) - 1)
-    return INTERSECTION.join(
-        renames.get(column, {}).get(part, part) for column, part in zip(columns, parts, strict=False)
-    )
+    new_parts = [renames.get(column, {}).get(part, part) for column, part in zip(columns, parts, strict=False)]
+    return INTERSECTION.join(new_parts)
 
 
 def renamed(rows: pa.Table, renames: Renames, group_names: Iterable[tuple[str, str]] = ()) -> pa.Table:
-    """A table with the columns `attribute` and `group_name`.
+    """Applies the renames to the column `group_name` of a table that also has `attribute`.
 
-    The metrics of the protected list several groups in one cell. Those need `group_names`: every attribute and group.
+    The metrics of the protected group list several groups in one cell, with commas between them. A name may hold a
+    comma too, so such a table needs `group_names`: every pair of an attribute and a group.
     """
-    listed: dict[str, list[str]] = {}
-    for attribute, name in sorted(group_names, key=lambda pair: -len(pair[1])):
-        listed.setdefault(attribute, []).append(re.escape(name))
+    patterns: dict[str, list[str]] = {}
+    longest_first = sorted(group_names, key=lambda pair: -len(pair[1]))
+    for attribute, name in longest_first:
+        patterns.setdefault(attribute, []).append(re.escape(name))
 
-    def replaced(key: str) -> str:
+    def renamed_cell(key: str) -> str:
         attribute, _, cell = key.partition("\0")
-        names = re.findall(f"(?:^|, )({'|'.join([*listed.get(attribute, ()), '.+'])})(?=$|, )", cell)
-        return ", ".join(dict.fromkeys(renamed_group(attribute, name, renames) for name in names))
+        # Where no known name fits, the rest of the cell is one name.
+        any_name = "|".join([*patterns.get(attribute, ()), ".+"])
+        names = re.findall(f"(?:^|, )({any_name})(?=$|, )", cell)
+        new_names = [renamed_group(attribute, name, renames) for name in names]
+        return ", ".join(dict.fromkeys(new_names))
 
     keys = pc.binary_join_element_wise(rows["attribute"], rows["group_name"], "\0")
-    return with_columns(rows, group_name=each_value(keys, replaced, pa.string()))
+    return with_columns(rows, group_name=each_value(keys, renamed_cell, pa.string()))
 
 
 def holders(applications: pa.Table, rare: Mapping[str, Sequence[str]]) -> pa.Table:
-    """The rows of `rare_groups`, from applications with their `attributes`."""
+    """Makes the rows of `rare_groups`, which say who has each rare name, from applications with their `attributes`."""
     tables = []
     for column, groups in unpacked(applications["attributes"], rare).items():
         rows = pa.table({"candidate_id": applications["candidate_id"], "group_name": groups})
