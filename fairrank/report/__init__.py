@@ -1,4 +1,7 @@
-"""A run's findings as one HTML page that fetches nothing."""
+"""A run's findings as one HTML page that fetches nothing.
+
+`study`, `audit` and `scoring` read what a page shows, and the template of the run's kind lays it out.
+"""
 
 from pathlib import Path
 
@@ -10,21 +13,26 @@ from fairrank.report.run import find_run
 
 def render(queries: Queries, run_id: str | None) -> str:
     """The report of a study, an audit or a scoring run; by default, of the study that finished last."""
+    # These are slow to import, and a job that only prints its summary needs none of them.
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from fairrank.report import audit, charts, figures, notices, scoring, sentences  # A job's last lines need none.
+    from fairrank.report import audit, charts, notices, scoring, sentences, study
 
     run = find_run(queries, run_id)
     pages = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
     pages.filters |= formats.FILTERS
-    found = {"study": figures.of_study, "audit": audit.of_audit, "score": scoring.of_scoring}[run.kind](run)
-    return pages.get_template(f"{run.kind}.html").render(found, run=run, charts=charts, say=sentences, notices=notices)
+    readers = {"study": study.page_variables, "audit": audit.page_variables, "score": scoring.page_variables}
+    variables = readers[run.kind](run)
+    template = pages.get_template(f"{run.kind}.html")
+    return template.render(variables, run=run, charts=charts, say=sentences, notices=notices)
 
 
 def write_report(lake: Lake, run_id: str | None, out: Path, exact: bool = False) -> Path:
+    """Writes a run's page, or an audit's workbook if `out` ends in .xlsx. `exact` reads the restricted tables."""
     from fairrank.report import destination, workbook
 
-    target, queries = destination.checked(out, lake), Queries(lake, exact)
+    target = destination.checked(out, lake)
+    queries = Queries(lake, exact)
     is_workbook = out.suffix.lower() in destination.WORKBOOKS
     content = workbook.of_audit(queries, run_id) if is_workbook else render(queries, run_id).encode()
     destination.replace(target, content, restricted=exact)

@@ -7,7 +7,15 @@ from fairrank.report.formats import counted, ratio, short
 from fairrank.report.run import ORIGINAL, Row, Run
 
 PEOPLE = {"female": "women", "male": "men", "not protected": "applicants outside the protected group"}
+"""What to call the people of a group, where "... applicants" would read badly."""
 LEFT_OUT = {"leak": "known only after the judgement", "stand_in": "standing in for a group or age"}
+"""Why a feature was left out, by its status."""
+MOST_NAMED = 3
+"""How many of the features that were left out for one reason are named."""
+NO_RECOMMENDATION: Row = {
+    "method": None,
+    "reason": "An earlier release made this run. Run the study again for a recommendation.",
+}
 
 
 @dataclass(frozen=True)
@@ -21,95 +29,141 @@ class Decision:
     """The weightiest first."""
     standings: list[Row]
     left_out: list[Row]
+    """The rows of `feature_usage` for the features that were not used."""
 
 
 def of(run: Run) -> Decision:
-    older = {"method": None, "reason": "An earlier release made this run. Run the study again for a recommendation."}
-    [advice] = run.rows("FROM recommendations WHERE run_id = $1") or [older]
+    """Reads a study's recommendation, and puts it into words."""
+    [recommendation] = run.rows("FROM recommendations WHERE run_id = $1") or [NO_RECOMMENDATION]
+    method = recommendation["method"]
     standings = run.rows("FROM standings WHERE run_id = $1 ORDER BY list_position($2, method)", run.methods)
     left_out = run.rows("FROM feature_usage WHERE run_id = $1 AND status <> 'used' ORDER BY status, feature")
-    own = next((row for row in standings if row["method"] == advice["method"]), None)
-    headline = f"Recommended: {advice['method']}." if own else "No method is recommended."
-    caveats = list(_caveats(run, own, standings, left_out))
+    recommended = next((row for row in standings if row["method"] == method), None)
+
+    caveats = [*_features_left_out(left_out), *_misleading(standings)]
+    if recommended:
+        caveats += _held_back(run, recommended)
+    caveats += _data_lost(run)
+    caveats += _unmeasured(run, standings)
+    caveats.append("Accuracy means agreeing with past judgements, which may be biased.")
     return Decision(
-        advice["method"],
-        headline,
-        advice["reason"],
-        _effect(run, advice) if own else None,
-        caveats,
-        standings,
-        left_out,
+        method=method,
+        headline=f"Recommended: {method}." if recommended else "No method is recommended.",
+        reason=recommendation["reason"],
+        effect=_effect(run, recommendation) if recommended else None,
+        caveats=caveats,
+        standings=standings,
+        left_out=left_out,
     )
 
 
-def who(run: Run, row: Row) -> str:
+def _people_of(run: Run, row: Row) -> str:
+    """What to call the people of a row's group. A row without a group's name is about the protected."""
     if row["group_name"] is not None:
         return PEOPLE.get(row["group_name"], f"{short(row['group_name'], 40)} applicants")
-    return (
-        "protected applicants"
-        if run.config.get("protected")
-        else f"applicants of their occupation's minority {short(row['attribute'], 30).lower()}"
-    )
+    if run.config.get("protected"):
+        return "protected applicants"
+    return f"applicants of their occupation's minority {short(row['attribute'], 30).lower()}"
 
 
-def _effect(run: Run, advice: Row) -> str | None:
-    def more(count: float) -> str:
-        return f"{abs(round(count))} {'more' if count > 0 else 'fewer'}" if abs(round(count)) > 1 else "about as many"
-
-    found = []
-    if advice["more_of_group"] is not None:
-        unsure = (
-            " (which could be chance)" if abs(round(advice["more_of_group"])) > 1 and not advice["clear_change"] else ""
-        )
-        found.append(f"{more(advice['more_of_group'])} {who(run, advice)}{unsure}")
-    if advice["more_of_best"] is not None:
-        found.append(f"{more(advice['more_of_best'])} whom past judgements put in the top {run.k}")
-    if advice["method"] == ORIGINAL or not found:
+def _effect(run: Run, recommendation: Row) -> str | None:
+    """Says how the recommended method changes a shortlist of 100."""
+    if recommendation["method"] == ORIGINAL:
         return None
-    return f"Against original, the uncorrected ranker, every 100 shortlisted hold {', and '.join(found)}."
+    changes = []
+    more_of_group = recommendation["more_of_group"]
+    if more_of_group is not None:
+        change = f"{_more_or_fewer(more_of_group)} {_people_of(run, recommendation)}"
+        if _is_noticeable(more_of_group) and not recommendation["clear_change"]:
+            change += " (which could be chance)"
+        changes.append(change)
+    more_of_best = recommendation["more_of_best"]
+    if more_of_best is not None:
+        changes.append(f"{_more_or_fewer(more_of_best)} whom past judgements put in the top {run.k}")
+    if not changes:
+        return None
+    return f"Against original, the uncorrected ranker, every 100 shortlisted hold {', and '.join(changes)}."
 
 
-def _caveats(run: Run, own: Row | None, standings: list[Row], left_out: list[Row]) -> Iterator[str]:
-    found = []
+def _is_noticeable(people: float) -> bool:
+    return abs(round(people)) > 1
+
+
+def _more_or_fewer(people: float) -> str:
+    if not _is_noticeable(people):
+        return "about as many"
+    return f"{abs(round(people))} {'more' if people > 0 else 'fewer'}"
+
+
+def _features_left_out(left_out: list[Row]) -> Iterator[str]:
+    clauses = []
     for status, why in LEFT_OUT.items():
-        if names := [short(row["feature"], 30) for row in left_out if row["status"] == status]:
-            found.append(f"{', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}, as {why}")
-    if found:
-        yield f"Left out: {'; '.join(found)}."
-    if suspect := next((row for row in standings if "given score was" in (row["excluded"] or "")), None):
+        names = [short(row["feature"], 30) for row in left_out if row["status"] == status]
+        if not names:
+            continue
+        listed = ", ".join(names[:MOST_NAMED])
+        if len(names) > MOST_NAMED:
+            listed += f" and {len(names) - MOST_NAMED} more"
+        clauses.append(f"{listed}, as {why}")
+    if clauses:
+        yield f"Left out: {'; '.join(clauses)}."
+
+
+def _misleading(standings: list[Row]) -> Iterator[str]:
+    """Warns of the first method that ranks by an existing score which was itself left out."""
+    suspect = next((row for row in standings if "given score was" in (row["excluded"] or "")), None)
+    if suspect:
         yield f"The figures of {suspect['method']} mislead: {suspect['excluded']}."
-    yield from _held_back(run, own) if own else ()
+
+
+def _held_back(run: Run, standing: Row) -> Iterator[str]:
+    """Warns of the groups that the recommended method still shortlists at under four-fifths."""
+    lowest = standing["lowest_ratio"]
+    if lowest is not None and lowest < 0.8:
+        doubt = "" if standing["high"] < 0.8 else ", though the true ratio may exceed 0.8"
+        people = _people_of(run, standing)
+        yield f"It still shortlists {people} at {ratio(lowest)} of the best-placed group's rate{doubt}."
+
+    # A group can be too small to steer by, and still be plainly held back.
+    flagged = run.rows(
+        """FROM impact_ratios WHERE run_id = $1 AND subject = $2 AND k = $3 AND occupation IS NULL AND high < 0.8
+           ORDER BY high, group_name LIMIT 1""",
+        standing["method"],
+        run.k,
+    )
+    if flagged:
+        [group] = flagged
+        says_more_than_the_lowest = lowest is None or group["high"] < lowest or standing["high"] >= 0.8
+        if says_more_than_the_lowest:
+            counts = f"{group['selected']:,} of {group['applicants']:,} {_people_of(run, group)}"
+            yield f"In testing it shortlisted {counts}, clearly under four-fifths of the best-placed group's rate."
+    elif lowest is None:
+        yield "Too few people were shortlisted in testing to say whether it holds any group back."
+
+
+def _data_lost(run: Run) -> Iterator[str]:
+    """Says how many occupations and rows the recommendation does not rest on."""
     [sizes] = run.rows(
         """SELECT count(DISTINCT occupation)
              - (SELECT coalesce(max(occupations), 0) FROM summary WHERE run_id = $1) AS untested
            FROM group_sizes WHERE run_id = $1"""
     )
-    lost = [f"{counted(sizes['untested'], 'occupation')} could not be tested"] if sizes["untested"] else []
-    lost += [f"{counted(count, 'row')} could not be used"] if (count := run.written.get("quarantine")) else []
-    if lost:
-        yield f"{', and '.join(lost)}."
-    if unmeasured := [row["method"] for row in standings if row["ndcg"] is None]:
-        causes = run.rows(
-            "SELECT reason FROM unfitted WHERE run_id = $1 AND split > 0 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
-        )
-        yield f"Not measured: {', '.join(unmeasured)}" + (f" ({causes[0]['reason']})." if causes else ".")
-    yield "Accuracy means agreeing with past judgements, which may be biased."
+    losses = []
+    if sizes["untested"]:
+        losses.append(f"{counted(sizes['untested'], 'occupation')} could not be tested")
+    if quarantined := run.written.get("quarantine"):
+        losses.append(f"{counted(quarantined, 'row')} could not be used")
+    if losses:
+        yield f"{', and '.join(losses)}."
 
 
-def _held_back(run: Run, own: Row) -> Iterator[str]:
-    low = own["lowest_ratio"]
-    if low is not None and low < 0.8:
-        sure = "" if own["high"] < 0.8 else ", though the true ratio may exceed 0.8"
-        yield f"It still shortlists {who(run, own)} at {ratio(low)} of the best-placed group's rate{sure}."
-    # A group can be too small to steer by, and still be plainly held back.
-    flagged = run.rows(
-        """FROM impact_ratios WHERE run_id = $1 AND subject = $2 AND k = $3 AND occupation IS NULL AND high < 0.8
-           ORDER BY high, group_name LIMIT 1""",
-        own["method"],
-        run.k,
+def _unmeasured(run: Run, standings: list[Row]) -> Iterator[str]:
+    """Names the methods that have no figures, with the commonest reason why a fit failed."""
+    methods = [row["method"] for row in standings if row["ndcg"] is None]
+    if not methods:
+        return
+    causes = run.rows(
+        "SELECT reason FROM unfitted WHERE run_id = $1 AND split > 0 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
     )
-    for row in (row for row in flagged if low is None or row["high"] < low or own["high"] >= 0.8):
-        counts = f"{row['selected']:,} of {row['applicants']:,} {who(run, row)}"
-        yield f"In testing it shortlisted {counts}, clearly under four-fifths of the best-placed group's rate."
-    if low is None and not flagged:
-        yield "Too few people were shortlisted in testing to say whether it holds any group back."
+    cause = f" ({causes[0]['reason']})" if causes else ""
+    yield f"Not measured: {', '.join(methods)}{cause}."

@@ -9,11 +9,12 @@ from fairrank.errors import FairrankError, UsageError
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
 
-PAGES, WORKBOOKS = (".html", ".htm"), (".xlsx",)
+PAGES = (".html", ".htm")
+WORKBOOKS = (".xlsx",)
 
 
 def checked(out: Path, lake: Lake) -> Path:
-    """The real file behind `out`, if a report may replace it."""
+    """Returns the real file behind `out`. Refuses one that a report must not replace."""
     target = out.expanduser().resolve()
     if not {out.suffix.lower(), target.suffix.lower()} <= {*PAGES, *WORKBOOKS}:
         raise UsageError(f"{out}: a report is written to a file that ends in .html or .xlsx")
@@ -26,12 +27,12 @@ def checked(out: Path, lake: Lake) -> Path:
 
 
 def replace(target: Path, content: bytes, restricted: bool) -> None:
-    """The file that is there stays until the new one is whole. Only its owner can read a restricted report."""
+    """Writes the file, keeping the old one until the new is whole. Only its owner can read a restricted one."""
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    permissions = 0o600 if restricted else 0o666
     try:
-        with os.fdopen(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if restricted else 0o666), "wb"
-        ) as file:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions)
+        with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -40,14 +41,15 @@ def replace(target: Path, content: bytes, restricted: bool) -> None:
         draft.replace(target)
     except OSError as error:
         is_wrong_call = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError)
-        raise (UsageError if is_wrong_call else FairrankError)(f"{target}: {error.strerror}") from None
+        error_type = UsageError if is_wrong_call else FairrankError
+        raise error_type(f"{target}: {error.strerror}") from None
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
 def _is_other_workbook(file: Path) -> bool:
-    """An export may be a workbook too."""
+    """Whether the file holds something other than an audit's workbook, such as the user's own export."""
     import python_calamine as calamine
 
     try:

@@ -2,76 +2,96 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
-from fairrank.report.formats import readable
+from fairrank.report.formats import counted, readable
+from fairrank.report.run import Row
 from fairrank.steps.score.reasons import BASELINE
 
-Rows = Sequence[dict[str, Any]]
+Rows = Sequence[Row]
 NEGLIGIBLE = 0.005
+"""Fewer points would be printed as 0.00."""
 
 
 def of_run(queries: Queries, run_id: str, person: str, pool: str | None) -> str:
+    """Explains a person's rank in a stored scoring run, in `pool` or else in every pool that they are in."""
     runs = queries.rows("SELECT config FROM runs WHERE run_id = ? AND job = 'score' AND status = 'succeeded'", [run_id])
     if not runs:
         raise UsageError(f"{queries.location} holds no finished scoring run named {run_id}")
     settings = json.loads(runs[0]["config"])
-    own = "WHERE run_id = $1 AND candidate_id = $2 AND pool = coalesce($3, pool)"
-    everyone = f"FROM scores SEMI JOIN (FROM scores {own}) USING (run_id, occupation, pool)"
-    table = "sensitive_reasons" if settings["source"]["sensitive"] else "reasons"
-    scores, reasons = (queries.rows(query, [run_id, person, pool]) for query in (everyone, f"FROM {table} {own}"))
-    return _told(person, scores, reasons, settings.get("k", 10), bool(settings["source"]["sensitive"]))
+    reranked = bool(settings["source"]["sensitive"])
+    reasons_table = "sensitive_reasons" if reranked else "reasons"
+    of_person = "WHERE run_id = $1 AND candidate_id = $2 AND pool = coalesce($3, pool)"
+    whole_pools = f"FROM scores SEMI JOIN (FROM scores {of_person}) USING (run_id, occupation, pool)"
+    scores = queries.rows(whole_pools, [run_id, person, pool])
+    reasons = queries.rows(f"FROM {reasons_table} {of_person}", [run_id, person, pool])
+    return _explanation(person, scores, reasons, settings.get("k", 10), reranked)
 
 
 def of_tables(person: str, scores: pa.Table, reasons: pa.Table, k: int, reranked: bool) -> str:
-    """The same from the rows of `scores` and `reasons`, which hold the person's whole pools."""
+    """Explains a person's rank from rows of `scores` and `reasons`, which hold the person's whole pools."""
     their_reasons = reasons.filter(pc.field("candidate_id") == person)
-    return _told(person, scores.to_pylist(), their_reasons.to_pylist(), k, reranked)
+    return _explanation(person, scores.to_pylist(), their_reasons.to_pylist(), k, reranked)
 
 
-def _told(person: str, scores: Rows, reasons: Rows, k: int, reranked: bool) -> str:
-    told = []
-    for own in sorted((row for row in scores if row["candidate_id"] == person), key=_pool):
-        pool, points = ([row for row in rows if _pool(row) == _pool(own)] for rows in (scores, reasons))
-        told.append("\n".join(map(readable, [*_standing(own, pool, k, reranked), *_reasons(points)])))
-    if not told:
+def _explanation(person: str, scores: Rows, reasons: Rows, k: int, reranked: bool) -> str:
+    """A paragraph for each of the person's applications."""
+    applications = [row for row in scores if row["candidate_id"] == person]
+    if not applications:
         raise UsageError(
             "That id is not among the stored ranks. It may be in another pool, in quarantine, erased or pruned."
         )
-    return "\n\n".join(told)
+    paragraphs = []
+    for application in sorted(applications, key=_pool):
+        pool_scores = [row for row in scores if _pool(row) == _pool(application)]
+        pool_reasons = [row for row in reasons if _pool(row) == _pool(application)]
+        lines = [*_standing(application, pool_scores, k), *_caveats(application, reranked), *_reasons(pool_reasons)]
+        paragraphs.append("\n".join(map(readable, lines)))
+    return "\n\n".join(paragraphs)
 
 
-def _pool(row: dict[str, Any]) -> tuple[str, str]:
+def _pool(row: Row) -> tuple[str, str]:
     return row["occupation"], row["pool"]
 
 
-def _standing(own: dict[str, Any], pool: Rows, k: int, reranked: bool) -> Iterator[str]:
-    rank, score = own["rank"], own["predicted_score"]
+def _standing(application: Row, pool: Rows, k: int) -> Iterator[str]:
+    """Says where the person stands in the pool, and how far that is from the edge of the top k."""
+    rank = application["rank"]
     size = max(row["rank"] for row in pool)
-    where = f"{own['pool']} ({own['occupation']})"
-    yield f"{own['candidate_id']} is number {rank:,} of {size:,} in {where}, by {own['ranked_by']}."
-    edge = next((row["predicted_score"] for row in pool if row["rank"] == (k if rank > k else k + 1)), None)
-    by = "" if None in (edge, score) else f" and {abs(score - edge):.2f} points"
+    where = f"{application['pool']} ({application['occupation']})"
+    yield f"{application['candidate_id']} is number {rank:,} of {size:,} in {where}, by {application['ranked_by']}."
+
+    score = application["predicted_score"]
+    rank_across_edge = k if rank > k else k + 1
+    score_across_edge = next((row["predicted_score"] for row in pool if row["rank"] == rank_across_edge), None)
+    points = ""
+    if score is not None and score_across_edge is not None:
+        points = f" and {abs(score - score_across_edge):.2f} points"
     if rank > k:
-        yield f"That is {rank - k:,} place{'s' * (rank - k > 1)}{by} short of the top {k}."
+        yield f"That is {counted(rank - k, 'place')}{points} short of the top {k}."
     elif size > k:
-        yield f"That is in the top {k}, {k + 1 - rank} place{'s' * (rank < k)}{by} ahead of the first who is not."
-    if own["tied"]:
-        yield f"They tie with {own['tied']:,} more in the pool, and chance set the order."
-    if own["fallback"]:
-        yield f"The occupation has no model of its own ({own['fallback']}), so one that serves all was used."
-    if own["estimates_group"]:
+        places = "1 place" if rank == k else f"{k + 1 - rank} places"
+        yield f"That is in the top {k}, {places}{points} ahead of the first who is not."
+
+
+def _caveats(application: Row, reranked: bool) -> Iterator[str]:
+    """Says what set the rank besides the person's features."""
+    if application["tied"]:
+        yield f"They tie with {application['tied']:,} more in the pool, and chance set the order."
+    if application["fallback"]:
+        yield f"The occupation has no model of its own ({application['fallback']}), so one that serves all was used."
+    if application["estimates_group"]:
         yield "The score holds a bonus for looking like the protected group: it estimates the group from the features."
     if reranked:
         yield "A re-ranker then reordered the pool by group, which no feature explains."
 
 
 def _reasons(rows: Rows) -> Iterator[str]:
+    """Lists the features that count for and against the person, the weightiest first."""
     if not rows:
         yield "This ranker has no points by feature. For a network, `score --shapley` stores an estimate."
         return
@@ -80,16 +100,30 @@ def _reasons(rows: Rows) -> Iterator[str]:
         return
     if rows[0]["estimate"]:
         yield "A network has no points, so these are a Shapley estimate."
-    rows = sorted(
-        (row for row in rows if row["feature"] != BASELINE),
-        key=lambda row: (-abs(row["versus_pool"] or 0), row["feature"]),
-    )
-    for sign, heading in ((1, "For them, beside the rest of the pool:"), (-1, "Against them:")):
-        own = [row for row in rows if sign * (row["versus_pool"] or 0) >= NEGLIGIBLE]
-        yield from [heading] * bool(own)
-        for row in own:
-            value = {None: "not given", "": "nothing that has points"}.get(row["value"], row["value"])
-            unsaid = row["value"] is None and (row["estimate"] or row["feature"].startswith("("))
-            yield f"  {row['versus_pool']:+.2f}  {row['feature']}" + ("" if unsaid else f": {value}")
-    if rest := [row["feature"] for row in rows if abs(row["versus_pool"] or 0) < NEGLIGIBLE]:
-        yield f"No difference: {', '.join(rest)}"
+    features = [row for row in rows if row["feature"] != BASELINE]
+    features.sort(key=lambda row: (-abs(_versus_pool(row)), row["feature"]))
+    in_favour = [row for row in features if _versus_pool(row) >= NEGLIGIBLE]
+    against = [row for row in features if _versus_pool(row) <= -NEGLIGIBLE]
+    neutral = [row["feature"] for row in features if abs(_versus_pool(row)) < NEGLIGIBLE]
+    if in_favour:
+        yield "For them, beside the rest of the pool:"
+        yield from map(_reason, in_favour)
+    if against:
+        yield "Against them:"
+        yield from map(_reason, against)
+    if neutral:
+        yield f"No difference: {', '.join(neutral)}"
+
+
+def _versus_pool(row: Row) -> float:
+    return row["versus_pool"] or 0
+
+
+def _reason(row: Row) -> str:
+    """One feature's line: its points beside the pool's, its name and the person's value."""
+    line = f"  {row['versus_pool']:+.2f}  {row['feature']}"
+    if row["value"] is None:
+        # An estimate stores no values, and a name in brackets is no column of the application.
+        has_no_value = row["estimate"] or row["feature"].startswith("(")
+        return line if has_no_value else f"{line}: not given"
+    return f"{line}: {row['value'] or 'nothing that has points'}"

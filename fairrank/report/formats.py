@@ -8,6 +8,7 @@ UNDEFINED = "n/a"
 
 
 def number(value: float | None, places: int = 3, signed: bool = False) -> str:
+    """Prints a number. One that would round to 0 gets one more place. `signed` puts + before a positive one."""
     if value is None:
         return UNDEFINED
     digits = f"{abs(value):.{places}f}"
@@ -15,10 +16,13 @@ def number(value: float | None, places: int = 3, signed: bool = False) -> str:
         digits = f"{abs(value):.{places + 1}f}"
         if value > 0 and not signed and float(digits) == 0:
             return f"<{digits[:-1]}1"
-    return ("−" if value < 0 else "+" if signed and value > 0 else "") + digits
+    if value < 0:
+        return f"−{digits}"
+    return f"+{digits}" if signed and value > 0 else digits
 
 
 def points(share: float | None, signed: bool = False) -> str:
+    """Prints a share in percentage points, without a unit."""
     return number(None if share is None else 100 * share, 1, signed)
 
 
@@ -27,10 +31,12 @@ def percent(share: float | None, signed: bool = False) -> str:
 
 
 def amount(value: float | None, metric: str, signed: bool = False) -> str:
+    """Prints a metric's value in that metric's unit."""
     return points(value, signed) if metric in ("protected_share", "parity_gap") else number(value, signed=signed)
 
 
 def ratio(value: float | None) -> str:
+    """Prints an impact ratio. One just under four-fifths is not rounded up to it."""
     return "<0.80" if value is not None and 0.795 <= value < 0.8 else number(value, 2)
 
 
@@ -39,20 +45,28 @@ def p_value(value: float | None) -> str:
 
 
 def counted(count: int, noun: str = "") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"
+    """Prints a count, and the noun in the singular or plural: "1 row", "1,200 rows"."""
+    if not noun:
+        return f"{count:,}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def short(name: str, most: int = 80) -> str:
+    """Puts a name on one line of at most `most` characters. The end stays, since long names often differ only there."""
     name = " ".join(name.split())
-    # The end stays, since long names often differ only there.
-    return name if len(name) <= most else f"{name[: most - 1 - most // 3]}…{name[-(most // 3) :]}"
+    if len(name) <= most:
+        return name
+    end_length = most // 3
+    return f"{name[: most - 1 - end_length]}…{name[-end_length:]}"
 
 
 def readable(value: Any) -> str:
+    """Prints any value for the terminal. Control characters are escaped, as they would be commands to it."""
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.3f}" if value == 0 or abs(value) >= 0.001 else f"{value:.1e}"
-    # Control characters in a name would be commands to the terminal.
-    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], str(value))
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -1,27 +1,31 @@
-"""The figures of a scoring run's report."""
+"""What the page of a scoring run shows."""
 
 from typing import Any
 
-from fairrank.report import figures, findings
+from fairrank.report import findings, input_checks
 from fairrank.report.run import Run
 
 MOST_ROWS = 60
+"""In the table of what moved within occupations."""
 
 
-def of_scoring(run: Run) -> dict[str, Any]:
-    scored, rows = run.written.get("scores", 0), "SELECT *, count(*) OVER () AS total FROM drift WHERE run_id = $1"
+def page_variables(run: Run) -> dict[str, Any]:
+    """Reads the variables of score.html."""
+    drift = "SELECT *, count(*) OVER () AS total FROM drift WHERE run_id = $1"
+    overall = run.rows(
+        f"""{drift} AND occupation IS NULL
+            ORDER BY bool_or(drifted) OVER (PARTITION BY feature) DESC, feature = '(score)', feature, statistic"""
+    )
+    moved = run.rows(
+        f"""{drift} AND occupation IS NOT NULL AND drifted
+            ORDER BY adjusted_p, occupation, feature, statistic LIMIT $2""",
+        MOST_ROWS,
+    )
     return {
-        "scored": scored,
+        "scored": run.written.get("scores", 0),
         "answer": findings.of_drift(run),
-        "overall": run.rows(
-            f"""{rows} AND occupation IS NULL
-                ORDER BY bool_or(drifted) OVER (PARTITION BY feature) DESC, feature = '(score)', feature, statistic"""
-        ),
-        "moved": run.rows(
-            f"""{rows} AND occupation IS NOT NULL AND drifted
-                ORDER BY adjusted_p, occupation, feature, statistic LIMIT $2""",
-            MOST_ROWS,
-        ),
+        "overall": overall,
+        "moved": moved,
         "change": findings.change,
-        "checks": figures.of_audit(run)["checks"],
+        "checks": input_checks.of(run),
     }

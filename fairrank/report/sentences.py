@@ -1,15 +1,18 @@
-"""The findings in words. A claim of change comes from a verdict, never from the sign of a difference."""
+"""A study's findings in words. A claim of change comes from a verdict, never from the sign of a difference."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from math import sqrt
 from statistics import NormalDist
 
-from fairrank.report.figures import Results
 from fairrank.report.formats import amount, counted, percent, points, short
+from fairrank.report.input_checks import InputChecks
+from fairrank.report.results import Results
 from fairrank.report.run import ORIGINAL, Row, Run
 
 NAMES = {"parity_gap": "the parity gap", "protected_share": "the protected share", "ndcg": "NDCG"}
-VERBS = {"parity_gap": {"better": "narrowed", "worse": "widened"}}
+GAP_VERBS = {"better": "narrowed", "worse": "widened"}
+OTHER_VERBS = {"better": "raised", "worse": "lowered"}
 PARTS = {
     ("preprocessor", "cif_rank"): "removes the group's estimated effect from the training data",
     ("preprocessor", "lfr"): "recodes features to hide the group",
@@ -30,7 +33,9 @@ LUCK = 0.025
 
 
 def baseline(results: Results) -> str:
-    run, original = results.run, results.means(ORIGINAL)
+    """Says how the uncorrected ranker shares the top out, and how that compares with a shuffle."""
+    run = results.run
+    original = results.means(ORIGINAL)
     if original is None:
         return "No occupation was ranked by every method, so there are no common figures."
     if original["protected_share"] is None or original["parity_gap"] is None:
@@ -42,25 +47,36 @@ def baseline(results: Results) -> str:
         f"would have to come from another {short(run.attribute)} group to {_target(run)}, "
         f"is {points(original['parity_gap'])} percentage points."
     )
-    control, change = results.means(run.control), results.change(run.control, "parity_gap")
-    if control is None or change is None:
-        return f"{text} Even a random order has a gap above 0, and this run has no such control to show how large."
-    against = {
+    return f"{text} {_against_control(results)}"
+
+
+def _against_control(results: Results) -> str:
+    control = results.run.control
+    means = results.means(control)
+    gap_change = results.change(control, "parity_gap")
+    if means is None or gap_change is None:
+        return "Even a random order has a gap above 0, and this run has no such control to show how large."
+    comparison = {
         -1: "original's gap is wider than chance alone gives",
         0: "this data cannot tell original's gap from that",
         1: "original's gap is narrower than a random order's",
-    }[_clear_sign(change)]
-    text += f" A random order, the control, has a gap of {points(control['parity_gap'])} by chance; {against}."
+    }[_clear_sign(gap_change)]
+    text = f"A random order, the control, has a gap of {points(means['parity_gap'])} by chance; {comparison}."
     # With many small groups, chance can swamp the parity gap and leave this one plain.
-    if (share := results.change(run.control, "protected_share")) and _clear_sign(share):
-        direction = "fewer" if _clear_sign(share) > 0 else "more"
+    share_change = results.change(control, "protected_share")
+    if share_change and _clear_sign(share_change):
+        direction = "fewer" if _clear_sign(share_change) > 0 else "more"
         text += f" Original puts clearly {direction} protected people in the top than a random order does."
     return text
 
 
 def _clear_sign(change: Row) -> int:
-    """By the interval: a verdict would also weigh whether the change went past parity."""
-    return 0 if change["low"] is None else (change["low"] > 0) - (change["high"] < 0)
+    """1 or -1 if the whole interval is above or below 0, or else 0. A verdict would also weigh going past parity."""
+    if change["low"] is None:
+        return 0
+    if change["low"] > 0:
+        return 1
+    return -1 if change["high"] < 0 else 0
 
 
 def _target(run: Run) -> str:
@@ -68,149 +84,184 @@ def _target(run: Run) -> str:
 
 
 def headline(results: Results) -> str:
+    """Says which methods narrowed the parity gap, which widened it, and of which that cannot be told."""
     run = results.run
     if not tried(run):
         return "This run tried no correction, so there is none to compare with original."
-    changes = {method: results.change(method, "parity_gap") or {"verdict": None, "delta": 0} for method in tried(run)}
-    gap = f"the parity gap (how far the groups' shares of the top {run.k} are from their target)"
-    wording = {
-        "better": f"T{gap[1:]} was narrowed by {{}}.",
-        "worse": "It was widened by {}.",
-        "inconclusive": "The result is inconclusive for {}.",
-        None: "It could not be compared for {}.",
-    }
-    found = []
-    for verdict, text in wording.items():
-        methods = [method for method, change in changes.items() if change["verdict"] == verdict]
-        names = [run.label(method) for method in methods]
-        if verdict in ("better", "worse"):
-            # With its size, so that a sure but tiny change does not pass for a large one.
-            sizes = sorted(((abs(changes[method]["delta"]), method) for method in methods), reverse=True)
-            names = [f"{m} ({points(size)} points{', not blind' * (m in run.using('reranker'))})" for size, m in sizes]
-        if names:
-            found.append(text.format(_listed(names)))
-        elif verdict == "better":
-            found.append(f"No method was shown to narrow {gap}.")
-    return " ".join(found)
+    by_verdict = defaultdict(list)
+    sizes = {}
+    for method in tried(run):
+        change = results.change(method, "parity_gap") or {"verdict": None, "delta": 0}
+        by_verdict[change["verdict"]].append(method)
+        sizes[method] = abs(change["delta"])
+
+    gap = f"parity gap (how far the groups' shares of the top {run.k} are from their target)"
+    if narrowing := by_verdict["better"]:
+        sentences = [f"The {gap} was narrowed by {_with_sizes(run, narrowing, sizes)}."]
+    else:
+        sentences = [f"No method was shown to narrow the {gap}."]
+    if widening := by_verdict["worse"]:
+        sentences.append(f"It was widened by {_with_sizes(run, widening, sizes)}.")
+    if unsure := by_verdict["inconclusive"]:
+        sentences.append(f"The result is inconclusive for {_listed([run.label(method) for method in unsure])}.")
+    if uncompared := by_verdict[None]:
+        sentences.append(f"It could not be compared for {_listed([run.label(method) for method in uncompared])}.")
+    return " ".join(sentences)
+
+
+def _with_sizes(run: Run, methods: list[str], sizes: dict[str, float]) -> str:
+    """Lists methods with the size of their change, so that a sure but tiny one does not pass for a large one."""
+    names = []
+    for method in sorted(methods, key=lambda name: (sizes[name], name), reverse=True):
+        note = ", not blind" if method in run.using("reranker") else ""
+        names.append(f"{method} ({points(sizes[method])} points{note})")
+    return _listed(names)
 
 
 def described(run: Run, method: str) -> str:
+    """Says in a few words what a method does."""
     parts = [text for (part, kind), text in PARTS.items() if method in run.using(part, kind)]
     return "no correction" if method == ORIGINAL else "; ".join(parts)
 
 
 def tried(run: Run) -> list[str]:
+    """The corrections that the study tried: every method but original and the control."""
     return [method for method in run.methods if method not in (ORIGINAL, run.control)]
 
 
 def of_method(results: Results, method: str) -> str:
-    changes = {metric: change for metric in NAMES if (change := results.change(method, metric))}
-    if not changes:
-        return "Could not be compared with original."
-    parts, unsure = [], []
-    for metric, change in changes.items():
-        if change["verdict"] != "inconclusive":
-            verb = VERBS.get(metric, {"better": "raised", "worse": "lowered"})[change["verdict"]]
-            low, high = sorted((change["low"], change["high"]), reverse=change["delta"] < 0)
-            size, low, high = (
-                amount(v * (-1 if change["delta"] < 0 else 1), metric) for v in (change["delta"], low, high)
-            )
-            parts.append(f"{verb} {NAMES[metric]} by {size}{'' if metric == 'ndcg' else ' points'} ({low} to {high})")
+    """Says what one method clearly changed against original, what is inconclusive, and what to beware of."""
+    clear = []
+    unsure = []
+    for metric, name in NAMES.items():
+        change = results.change(method, metric)
+        if not change:
+            continue
+        if change["verdict"] == "inconclusive":
+            unsure.append(f"{name} ({change['note']})" if change["note"] else name)
         else:
-            unsure.append(NAMES[metric] + (f" ({change['note']})" if change["note"] else ""))
-    clear = _listed(parts)
-    found = [f"{clear[0].upper()}{clear[1:]}."] if parts else []
-    found += [f"Inconclusive for {_listed(unsure)}."] if unsure else []
-    return " ".join([*found, *_warnings(results, method)])
+            clear.append(_clear_change(metric, change))
+    if not clear and not unsure:
+        return "Could not be compared with original."
+    sentences = []
+    if clear:
+        changes = _listed(clear)
+        sentences.append(f"{changes[0].upper()}{changes[1:]}.")
+    if unsure:
+        sentences.append(f"Inconclusive for {_listed(unsure)}.")
+    return " ".join([*sentences, *_warnings(results, method)])
+
+
+def _clear_change(metric: str, change: Row) -> str:
+    """Such as "narrowed the parity gap by 5.0 points (4.0 to 6.0)". The verb carries the sign."""
+    verbs = GAP_VERBS if metric == "parity_gap" else OTHER_VERBS
+    sign = -1 if change["delta"] < 0 else 1
+    size = amount(sign * change["delta"], metric)
+    least, most = sorted((sign * change["low"], sign * change["high"]))
+    unit = "" if metric == "ndcg" else " points"
+    interval = f"{amount(least, metric)} to {amount(most, metric)}"
+    return f"{verbs[change['verdict']]} {NAMES[metric]} by {size}{unit} ({interval})"
 
 
 def _warnings(results: Results, method: str) -> Iterator[str]:
-    """What the mean for the main attribute would hide."""
+    """Names the harms that the mean for the main attribute would hide."""
     gap = results.change(method, "parity_gap")
-    if gap and gap["worse_in"] and gap["verdict"] != "worse":
-        yield f"It widened the gap in {gap['worse_in']:,} of {counted(gap['occupations'], 'occupation')}."
-    for k in results.run.config["k"]:
-        for attribute in (results.run.attribute, *results.other_attributes):
-            other = results.change(method, "parity_gap", k, attribute)
-            if other and other["verdict"] == "worse" and not (gap and gap["verdict"] == "worse"):
-                yield f"It widened the gap by {short(attribute)} in the top {k}."
-    if (means := results.means(method)) and means["collapsed"]:
+    is_worse_overall = gap is not None and gap["verdict"] == "worse"
+    if not is_worse_overall:
+        if gap and gap["worse_in"]:
+            yield f"It widened the gap in {gap['worse_in']:,} of {counted(gap['occupations'], 'occupation')}."
+        for k in results.run.config["k"]:
+            for attribute in (results.run.attribute, *results.other_attributes):
+                other_gap = results.change(method, "parity_gap", k, attribute)
+                if other_gap and other_gap["verdict"] == "worse":
+                    yield f"It widened the gap by {short(attribute)} in the top {k}."
+    means = results.means(method)
+    if means and means["collapsed"]:
         where = counted(means["collapsed"], "occupation")
         yield f"Its fit collapsed (made people look alike) in {where}, where no change counts as a gain."
 
 
 def of_impact(run: Run, impact: list[Row]) -> str:
-    own = next((row for row in impact if row["subject"] == ORIGINAL or run.kind == "audit"), None)
-    if own is None or not own["occupations"]:
+    """Says how often a group is under four-fifths, in an audit or under a study's original ranker."""
+    counts = next((row for row in impact if row["subject"] == ORIGINAL or run.kind == "audit"), None)
+    if counts is None or not counts["occupations"]:
         return "No occupation has an impact ratio: that needs two known groups, and someone selected."
-    text = (
-        f"{'Under original, some' if run.kind == 'study' else 'Some'} group is selected at under four-fifths of the "
-        f"highest group's rate in {own['flagged']:,} of {counted(own['occupations'], 'occupation')}; in "
-        f"{own['wholly']:,} of those, the whole 95% interval is under four-fifths."
-    )
-    if own["tested"]:
+    some_group = "Under original, some group" if run.kind == "study" else "Some group"
+    occupations = counted(counts["occupations"], "occupation")
+    if counts["tested"]:
         # In small occupations a shuffle raises the plain flag about as often.
         text = (
-            f"{'Under original, some' if run.kind == 'study' else 'Some'} group is under four-fifths of the highest "
-            f"group's rate by more than chance in {own['beyond']:,} of {counted(own['occupations'], 'occupation')}."
+            f"{some_group} is under four-fifths of the highest group's rate by more than chance in "
+            f"{counts['beyond']:,} of {occupations}."
         )
-        if noise := own["flagged"] - own["beyond"]:
-            text += f" In {noise:,} more, a group is under it, but a shuffle could do that too."
-    elif control := next((row for row in impact if row["subject"] == run.control), None):
-        text += f" For a random order the counts are {control['flagged']:,} and {control['wholly']:,}."
-    if own["groups_wholly"]:
+        if within_chance := counts["flagged"] - counts["beyond"]:
+            text += f" In {within_chance:,} more, a group is under it, but a shuffle could do that too."
+    else:
+        text = (
+            f"{some_group} is selected at under four-fifths of the highest group's rate in {counts['flagged']:,} of "
+            f"{occupations}; in {counts['wholly']:,} of those, the whole 95% interval is under four-fifths."
+        )
+        if control := next((row for row in impact if row["subject"] == run.control), None):
+            text += f" For a random order the counts are {control['flagged']:,} and {control['wholly']:,}."
+    if counts["groups_wholly"]:
         # A gap that is too faint in each occupation can be plain in their sum.
         whose = "the" if run.kind == "audit" else "original's"
-        lowest = min((row for row in own["overall"] if is_wholly_below(row)), key=lambda row: row["high"])
+        lowest = min(filter(is_wholly_below, counts["overall"]), key=lambda row: row["high"])
         text += (
             f" With all occupations together, {whose} whole "
-            f"interval is under four-fifths for {counted(own['groups_wholly'], 'group')}, most clearly for "
+            f"interval is under four-fifths for {counted(counts['groups_wholly'], 'group')}, most clearly for "
             f"{short(lowest['group_name'])} ({lowest['selected']:,} of {lowest['applicants']:,} selected)."
         )
     return text
 
 
 def of_signal(signal: list[Row]) -> str:
+    """Says whether the features predict the group, which a blind method needs. The clearest row comes first."""
     if not signal:
         return "There were too few people to measure how well the features predict the group."
-    total, predicted = signal[0]["total"], signal[0]["predicted"]
+    clearest = signal[0]
+    total = clearest["total"]
+    predicted = clearest["predicted"]
     text = (
         f"The features (the facts that the ranker reads) predict who is protected better than chance in "
         f"{predicted:,} of {counted(total, 'occupation')}"
     )
-    few = predicted <= LUCK * total + 2 * sqrt(total * LUCK * (1 - LUCK))
+    count_could_be_luck = predicted <= LUCK * total + 2 * sqrt(total * LUCK * (1 - LUCK))
     # One link, if strong enough, is no luck however many occupations were tried.
-    if few and total * NormalDist().cdf(-signal[0]["z"]) >= LUCK:
+    clearest_could_be_luck = total * NormalDist().cdf(-clearest["z"]) >= LUCK
+    if count_could_be_luck and clearest_could_be_luck:
         luck = ", which luck alone could give" if predicted else ""
         return f"{text}{luck}. As far as this check shows, they leave a blind method nothing to gain."
     rest = f" In the other {total - predicted:,}, the check finds nothing for it to gain." if predicted < total else ""
     return f"{text}, so there a blind method has something to act on.{rest}"
 
 
-def of_quarantine(checks: Row) -> str:
-    if checks["quarantined"] is None:
+def of_quarantine(checks: InputChecks) -> str:
+    """Says how many input rows were set aside."""
+    if checks.quarantined is None:
         return "The run did not record how many input rows it quarantined."
-    count = checks["quarantined"]
-    subject = f"{counted(count, 'input row')} {'was' if count == 1 else 'were'}" if count else "No input row was"
-    return f"{subject} quarantined (set aside as unusable)."
+    rows = counted(checks.quarantined, "input row") if checks.quarantined else "No input row"
+    verb = "were" if checks.quarantined > 1 else "was"
+    return f"{rows} {verb} quarantined (set aside as unusable)."
 
 
 def of_closure(row: Row) -> str:
-    """A description of the test rows: `gap_closure` has no interval."""
-    closed, kept = row["gap_closed"], row["ndcg_kept"]
+    """Describes a row of `gap_closure`. It has no interval, so this claims no change."""
+    closed = row["gap_closed"]
     distance = f"{percent(abs(closed))} {'larger' if closed < 0 else 'smaller'}"
     return (
         f"the distance measured {distance} than under original, and was larger in {row['widened']:,} of "
-        f"{counted(row['occupations'], 'occupation')}; NDCG was {percent(kept)} of original's"
+        f"{counted(row['occupations'], 'occupation')}; NDCG was {percent(row['ndcg_kept'])} of original's"
     )
 
 
 def is_wholly_below(row: Row) -> bool:
-    """Noise can push an interval under four-fifths where the exact ratio is not."""
+    """Whether a ratio is flagged, with all its interval under four-fifths. Noise alone can put an interval there."""
     return bool(row["below_four_fifths"]) and row["high"] is not None and row["high"] < 0.8
 
 
 def flag(row: Row) -> str:
+    """The words in the column "Four-fifths" for a row of impact ratios."""
     is_noisy = row.get("noise") is not None and None not in (row["ratio"], row["below_four_fifths"])
     if is_noisy and row["below_four_fifths"] != (row["ratio"] < 0.8):
         return "▽ exact ratio is below" if row["below_four_fifths"] else "exact ratio is not below"
@@ -223,5 +274,7 @@ def flag(row: Row) -> str:
     return "not below; interval includes 0.8" if row["low"] < 0.8 else "not below"
 
 
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def _listed(names: list[str]) -> str:
+    """Joins names as in "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last

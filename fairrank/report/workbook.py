@@ -14,7 +14,7 @@ from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
 from fairrank.lake.tables import tables
 from fairrank.report import audit, notices
-from fairrank.report.run import find_run
+from fairrank.report.run import Run, find_run
 
 SHEETS = {
     "impact_ratios": "Impact ratios",
@@ -24,40 +24,63 @@ SHEETS = {
 }
 SHEET_ROWS = 1_048_575
 """What Excel can hold under a header."""
+LONGEST_TEXT = 255
+"""Excel may show a longer cell in the text format as ####."""
 
 
 def of_audit(queries: Queries, run_id: str | None) -> bytes:
-    """The summary, each open table of the audit, and what their columns mean."""
-    if run_id is None or (run := find_run(queries, run_id)).kind != "audit":
+    """Returns a workbook with the summary, each open table of the audit, and what their columns mean."""
+    run = None if run_id is None else find_run(queries, run_id)
+    if run is None or run.kind != "audit":
         raise UsageError("Only an audit has a workbook: give its --run-id, or write an .html file")
-    written = {name: tables()[name] for name in SHEETS if run.written.get(name)}
-    for name in (name for name in written if run.written[name] > SHEET_ROWS):
-        raise UsageError(f"The table {name} has more rows than a sheet holds; export it with `fairrank sql`")
+    written = [name for name in SHEETS if run.written.get(name)]
+    for name in written:
+        if run.written[name] > SHEET_ROWS:
+            raise UsageError(f"The table {name} has more rows than a sheet holds; export it with `fairrank sql`")
+
     book = Workbook(write_only=True)
-    about = [("Data", run.dataset), ("Run", run.run_id), *audit.facts(run).items(), ("Note", audit.LIMITS)]
-    if run.exact:
-        about.insert(0, ("RESTRICTED", notices.RESTRICTED))
-    elif run.blurred:
-        about.append(("Noise", notices.NOISE["audit"]))
-    _sheet(book, "Summary", ["Summary for New York City's Local Law 144", ""], about, [48, 150])
+    _add_summary(book, run)
     meanings = []
-    for name, table in written.items():
-        columns = [
-            column for column in table.columns if column != "run_id" and (name, column) != ("impact_ratios", "k")
-        ]
+    for name in written:
+        meanings += _add_table(book, run, name)
+    _sheet(book, "Columns", ["sheet", "column", "meaning"], meanings, widths=[18, 20, 130])
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _add_summary(book: Workbook, run: Run) -> None:
+    rows = [("Data", run.dataset), ("Run", run.run_id), *audit.facts(run).items(), ("Note", audit.LIMITS)]
+    if run.exact:
+        rows.insert(0, ("RESTRICTED", notices.RESTRICTED))
+    elif run.blurred:
+        rows.append(("Noise", notices.NOISE["audit"]))
+    _sheet(book, "Summary", ["Summary for New York City's Local Law 144", ""], rows, widths=[48, 150])
+
+
+def _add_table(book: Workbook, run: Run, name: str) -> list[tuple[str, str, str]]:
+    """Adds a table's sheet, and returns its rows for the sheet "Columns"."""
+    table = tables()[name]
+    # An audit's impact ratios have no k.
+    left_out = ("run_id", "k") if name == "impact_ratios" else ("run_id",)
+    columns = [column for column in table.columns if column not in left_out]
+    selections = []
+    widths = []
+    meanings = []
+    for column in columns:
+        column_type = table.columns[column][0]
         # A blank cell would read as a gap in the data.
-        cells = [f"coalesce({own}, '(all)')" if own in ("occupation", "period") else own for own in columns]
-        order = ", ".join(f"{key} NULLS FIRST" for key in table.keys)
-        rows = run.rows(f"SELECT {', '.join(cells)} FROM {name} WHERE run_id = $1 ORDER BY {order}")
-        widths = [26 if table.columns[own][0] == "string" else max(len(own) + 3, 10) for own in columns]
-        _sheet(book, SHEETS[name], columns, (row.values() for row in rows), widths)
-        meanings += [(SHEETS[name], own, table.columns[own][1]) for own in columns]
-    _sheet(book, "Columns", ["sheet", "column", "meaning"], meanings, [18, 20, 130])
-    book.save(out := io.BytesIO())
-    return out.getvalue()
+        selections.append(f"coalesce({column}, '(all)')" if column in ("occupation", "period") else column)
+        widths.append(26 if column_type == "string" else max(len(column) + 3, 10))
+        meanings.append((SHEETS[name], column, table.columns[column][1]))
+    order = ", ".join(f"{key} NULLS FIRST" for key in table.keys)
+    rows = run.rows(f"SELECT {', '.join(selections)} FROM {name} WHERE run_id = $1 ORDER BY {order}")
+    _sheet(book, SHEETS[name], columns, (row.values() for row in rows), widths)
+    return meanings
 
 
 def _sheet(book: Workbook, title: str, header: Sequence[str], rows: Iterable[Iterable[Any]], widths: list[int]) -> None:
+    """Adds a sheet with a bold header that stays in view. No text in it can become a formula."""
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
     for place, width in enumerate(widths, 1):
@@ -68,7 +91,9 @@ def _sheet(book: Workbook, title: str, header: Sequence[str], rows: Iterable[Ite
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
         # Left to itself, openpyxl takes `=1+1` for a formula. The format keeps it text when someone edits the cell.
-        text.data_type, text.number_format, text.font = "s", "@" if len(value) < 256 else "General", Font(bold=bold)
+        text.data_type = "s"
+        text.number_format = "@" if len(value) <= LONGEST_TEXT else "General"
+        text.font = Font(bold=bold)
         return text
 
     sheet.append([cell(name, bold=True) for name in header])
