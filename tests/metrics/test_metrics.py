@@ -39,12 +39,11 @@ def test_the_held_out_of_a_larger_pool_are_measured_at_its_top():
 
 def test_group_metrics_by_hand():
     pool = pool_of(range(1, 11), group=[1, 1, 1, -1, 0, 0, 0, 0, 0, 0], ks=(4,))
-    assert {r.group_name: r.values[0] for r in METRICS["share"](pool)} == {"a": 0, "b": 0.75, "unknown": 0.25}
-    assert (value("protected_share", pool), value("protected_pool_share", pool), value("swapped", pool)) == (
-        0.75,
-        0.3,
-        1,
-    )
+    shares = {reading.group_name: reading.values[0] for reading in METRICS["share"](pool)}
+    assert shares == {"a": 0, "b": 0.75, "unknown": 0.25}
+    assert value("protected_share", pool) == 0.75
+    assert value("protected_pool_share", pool) == 0.3
+    assert value("swapped", pool) == 1
     assert value("parity_gap", pool) == pytest.approx(2 / 3)
     assert value("parity_gap", pool_of(range(1, 6), group=[1, 0, 0, 0, 0], ks=(2,), equal_target=True)) == 0
 
@@ -71,27 +70,31 @@ def test_ynn_and_ndcg_on_the_authors_splits(authors_values):
     people = pd.read_csv(authors_values / "xing/authors_features.csv").merge(
         pd.read_csv(authors_values / "xing/splits.csv")
     )
-    found = []
-    for _, own in people.groupby("category"):
-        x, score = own[["work_months", "edu_months", "hits"]].to_numpy(float), own.raw_score.to_numpy(float)
+    readings = []
+    for _, category in people.groupby("category"):
+        features = category[["work_months", "edu_months", "hits"]].to_numpy(float)
+        score = category.raw_score.to_numpy(float)
         for split in range(5):
-            test = (own[f"split{split}"] == "test").to_numpy()
-            scaler = scaling.fit_scaler(x[~test], score[~test], clip=False, threshold=0)
-            scaled, relevance = scaling.scale_features(scaler, x[test]), scaling.relevance(scaler, score[test])
+            test = (category[f"split{split}"] == "test").to_numpy()
+            scaler = scaling.fit_scaler(features[~test], score[~test], clip=False, threshold=0)
+            scaled = scaling.scale_features(scaler, features[test])
+            relevance = scaling.relevance(scaler, score[test])
             pool = pool_of(
                 [ranks_by(by) for by in (score[test], -score[test], scaled.sum(axis=1))], relevance, features=scaled
             )
-            found.append((value("ynn", pool, 0), value("ynn", pool, 1), value("ndcg", pool, 2)))
-    assert np.mean(found, axis=0) == pytest.approx([0.529, 0.495, 0.931], abs=0.001)
+            readings.append((value("ynn", pool, 0), value("ynn", pool, 1), value("ndcg", pool, 2)))
+    assert np.mean(readings, axis=0) == pytest.approx([0.529, 0.495, 0.931], abs=0.001)
 
 
 def ratios(**counts):
     selected, applicants = np.array(list(counts.values())).T
-    found = impact_ratios(0 * selected, np.array(list(counts)) != "unknown", applicants, selected, np.ones(len(counts)))
-    return {
-        name: SimpleNamespace(**{column: None if np.isnan(own[i]) else own[i] for column, own in found.items()})
-        for i, name in enumerate(counts)
-    }
+    known = np.array(list(counts)) != "unknown"
+    columns = impact_ratios(0 * selected, known, applicants, selected, np.ones(len(counts)))
+    rows = {}
+    for place, group in enumerate(counts):
+        row = {name: None if np.isnan(column[place]) else column[place] for name, column in columns.items()}
+        rows[group] = SimpleNamespace(**row)
+    return rows
 
 
 def test_the_worked_ratios_of_new_york_city():

@@ -60,7 +60,7 @@ def test_no_few_people_lie_in_the_span_of_the_open_rows(seed, sensitive, batch, 
     jobs = [rows.job == job for job in rows.job.unique()]
     known = np.array([*members(shown), *jobs], float)
     atoms = [rows.index.isin(inside.index) for _, inside in rows.groupby(["job", *sensitive]) if len(inside) < 5]
-    pairs = [one | other for one, other in combinations(atoms, 2) if (one | other).sum() < 5]
+    pairs = [first | second for first, second in combinations(atoms, 2) if (first | second).sum() < 5]
     small = np.array([*members(exact.query("applicants < 5")), *atoms, *pairs[:: len(pairs) // 300 + 1]], float)
 
     def follows(sums):

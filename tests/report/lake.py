@@ -20,12 +20,12 @@ BOTH = "sex × age"
 
 
 def write(folder, rows, run_id="study"):
-    for name, own in rows.items():
-        if own:
+    for name, table_rows in rows.items():
+        if table_rows:
             schema = tables()[name].schema_of()
             schema = schema.set(0, schema.field(0).with_metadata({FORMAT_KEY: "2"}))
-            table = pa.Table.from_pylist(own, schema)
-            run_ids = pa.array([record.get("run_id", run_id) for record in own])
+            table = pa.Table.from_pylist(table_rows, schema)
+            run_ids = pa.array([record.get("run_id", run_id) for record in table_rows])
             write_deltalake(folder / name, table.set_column(0, schema.field(0), run_ids), mode="append")
     return Queries(str(folder))
 
@@ -46,18 +46,31 @@ def change(method, metric, delta, verdict, **more):
 def ratios(subject, occupation, counts, attribute="sex", k=10):
     key = {"subject": subject, "k": k, "occupation": occupation, "attribute": attribute}
     sums = [
-        {"group_name": g, "applicants": n, "mm": n, "people": n} | dict.fromkeys(("selected", "my", "yy"), s)
-        for g, (n, s) in counts.items()
+        {"group_name": group}
+        | dict.fromkeys(("applicants", "mm", "people"), applicants)
+        | dict.fromkeys(("selected", "my", "yy"), selected)
+        for group, (applicants, selected) in counts.items()
     ]
-    found = impact_ratios(
+    table = impact_ratios(
         pa.Table.from_pylist([row | {"subject": 0, "attribute": "a", "occupation": "o"} for row in sums]), [key]
     )
-    return [row | key for row in found.to_pylist()]
+    return [row | key for row in table.to_pylist()]
+
+
+def add_people(rows, pool, rerank):
+    """Fifty people, of whom the twenty with the lowest scores are protected."""
+    for number in range(50):
+        person = pool | {"candidate_id": f"{SECRET}-{number}"}
+        rows["rankings"].append(person | {"rank": number + 1, "rerank": rerank})
+        features = {"features_before": [0.5, number / 50], "features_after": [0.5, number / 100]}
+        scores = {"score_before": number / 50, "score_after": 0.5, "protected": number < 20}
+        rows["training_examples"].append(person | features | scores | {"part": "ranker", "split": 0})
 
 
 def study(occupations=("nurse", "welder"), methods=METHODS, ks=(10,), share=0.1, auc=0.8, collapsed=()):
     """Rows by table. Only the first two occupations have people."""
-    rows, means = defaultdict(list), []
+    rows = defaultdict(list)
+    means = []
     config = {"k": ks, "protected": {}, "methods": [spell_out(method, {}) for method in methods]}
     written = {"quarantine": 3, "rankings": 1, "training_examples": 1, "model_states": 1}
     rows["runs"] = [job("validate", row_counts=written), job("evaluate", config)]
@@ -89,20 +102,19 @@ def study(occupations=("nurse", "welder"), methods=METHODS, ks=(10,), share=0.1,
         ]
         choice = {"method": "auto", "chosen": "offset", "reason": "narrows the gap", "gap_before": -0.2}
         rows["choices"] += [
-            whole | choice | {"budget": b, "applied": b == 0.05, "gap_after": after, "expected_cost": b / 2}
-            for b, after in ((0.01, -0.15), (0.05, -0.05))
+            whole
+            | choice
+            | {"budget": budget, "applied": budget == 0.05, "gap_after": after, "expected_cost": budget / 2}
+            for budget, after in ((0.01, -0.15), (0.05, -0.05))
         ]
         for method in methods:
             held = {"occupation": occupation, "split": 1, "method": method, "pool": "p"}
-            own = share if method == "original" or share is None else 0.2
-            values = {"ndcg": 0.9, "protected_share": own, "protected_pool_share": share and 0.3, "parity_gap": share}
+            in_top = share if method == "original" or share is None else 0.2
+            in_pool = None if share is None else 0.3
+            values = {"ndcg": 0.9, "protected_share": in_top, "protected_pool_share": in_pool, "parity_gap": share}
             means += [{"method": method, "occupation": occupation, "k": k, "people": 50} | values for k in ks]
             rows["impact_ratios"] += [row | {"subject": method, "occupation": occupation} for row in flagged]
-            for i in range(50 if place < 2 else 0):
-                person = held | {"candidate_id": f"{SECRET}-{i}"}
-                rows["rankings"].append(person | {"rank": i + 1, "rerank": ("idle", "unmet")[place]})
-                features = {"features_before": [0.5, i / 50], "features_after": [0.5, i / 100]}
-                scores = {"score_before": i / 50, "score_after": 0.5, "protected": i < 20}
-                rows["training_examples"].append(person | features | scores | {"part": "ranker", "split": 0})
+            if place < 2:
+                add_people(rows, held, rerank=("idle", "unmet")[place])
     rows["averages"] = averages(records(means), collapsed).to_pylist()
     return rows

@@ -7,8 +7,8 @@ import pytest
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import UnreadableTable
-from fairrank.report import figures, formats, render, sentences
-from fairrank.report.figures import Results
+from fairrank.report import examples, formats, render, sentences
+from fairrank.report.results import Results
 from fairrank.report.run import Run, find_run
 from tests.report.browser import first_screen, needs_browser
 from tests.report.lake import BOTH, SECRET, change, job, ratios, study, write
@@ -36,9 +36,8 @@ def page(lake):
 def results(*changes, collapsed=0):
     methods = [{"name": "original"}, {"name": "lfr"}, {"name": "fair", "reranker": {"kind": "fair"}}]
     run = Run(None, "study", "study", "hiring", None, "sex", {"k": [10], "methods": methods}, {}, False)
-    return Results(
-        run, [{"method": "lfr", "k": 10, "collapsed": collapsed}], [{"worse_in": 0, "note": None} | c for c in changes]
-    )
+    summary = [{"method": "lfr", "k": 10, "collapsed": collapsed}]
+    return Results(run, summary, [{"worse_in": 0, "note": None} | row for row in changes])
 
 
 @pytest.mark.parametrize(
@@ -51,25 +50,25 @@ def results(*changes, collapsed=0):
     ],
 )
 def test_sentences_follow_the_verdict(delta, verdict, sentence):
-    found = results(change("lfr", "parity_gap", delta, verdict))
-    assert sentences.of_method(found, "lfr") == sentence
-    assert sentences.headline(found).startswith("No method was shown") == (verdict != "better")
+    compared = results(change("lfr", "parity_gap", delta, verdict))
+    assert sentences.of_method(compared, "lfr") == sentence
+    assert sentences.headline(compared).startswith("No method was shown") == (verdict != "better")
 
 
 @pytest.mark.parametrize("note", ["the groups swap places in most pools", "the gain rests on fits that collapsed"])
 def test_a_withheld_gain_is_not_told_as_one(note):
-    found = results(change("lfr", "protected_share", 0.5, "inconclusive", note=note), collapsed=2)
-    text = sentences.of_method(found, "lfr")
+    compared = results(change("lfr", "protected_share", 0.5, "inconclusive", note=note), collapsed=2)
+    text = sentences.of_method(compared, "lfr")
     assert text.startswith(f"Inconclusive for the protected share ({note}). Its fit collapsed")
 
 
 def test_a_gain_comes_with_its_harms_and_says_when_it_is_not_blind():
-    found = results(
+    compared = results(
         change("fair", "parity_gap", -0.05, "better", worse_in=1),
         change("fair", "parity_gap", 0.05, "worse", attribute="age"),
     )
-    assert "narrowed by fair (5.0 points, not blind)" in sentences.headline(found)
-    assert sentences.of_method(found, "fair").endswith(
+    assert "narrowed by fair (5.0 points, not blind)" in sentences.headline(compared)
+    assert sentences.of_method(compared, "fair").endswith(
         "in 1 of 2 occupations. It widened the gap by age in the top 10."
     )
 
@@ -84,14 +83,14 @@ def test_features_that_only_luck_links_to_the_group_leave_nothing_to_gain(predic
 
 
 def test_rounding_hides_no_sign_and_no_flag():
-    assert [formats.number(v) for v in (0, 0.0004, 1e-9, -1e-9, None)] == [
+    assert [formats.number(value) for value in (0, 0.0004, 1e-9, -1e-9, None)] == [
         "0.000",
         "0.0004",
         "<0.0001",
         "−0.0000",
         "n/a",
     ]
-    assert [formats.ratio(v) for v in (0.7999, 0.8)] == ["<0.80", "0.80"]
+    assert [formats.ratio(value) for value in (0.7999, 0.8)] == ["<0.80", "0.80"]
 
 
 @pytest.mark.parametrize(
@@ -123,9 +122,9 @@ def test_no_applicant_is_named(page):
 
 
 def test_no_mark_is_one_persons(lake):
-    sample = figures.of_study(find_run(Queries(str(lake)), None))["examples"]["samples"][0]
+    sample = examples.of(find_run(Queries(str(lake)), None), [SCRIPT]).samples[0]
     # The twenty protected people have the values 0/50 to 19/50.
-    assert np.ravel(sample["before"][True]) == pytest.approx([0.09, 0.09, 0.29, 0.29])
+    assert np.ravel(sample.before[True]) == pytest.approx([0.09, 0.09, 0.29, 0.29])
 
 
 def test_nothing_is_fetched(page):
@@ -195,9 +194,9 @@ def test_skipped_and_collapsed_fits_are_listed(tmp_path):
 
 
 def test_an_audit_gets_its_ratios(tmp_path):
-    found = ratios("hired", None, {"f": (100, 4), "m": (100, 5), "unknown": (7, 1)}, k=None)
-    found += ratios("hired", "nurse", {"f": (20, 2), "m": (20, 4)}, k=None)
-    rows = {"runs": [job("audit", row_counts={"quarantine": 0})], "impact_ratios": found}
+    impact = ratios("hired", None, {"f": (100, 4), "m": (100, 5), "unknown": (7, 1)}, k=None)
+    impact += ratios("hired", "nurse", {"f": (20, 2), "m": (20, 4)}, k=None)
+    rows = {"runs": [job("audit", row_counts={"quarantine": 0})], "impact_ratios": impact}
     text = words(render(write(tmp_path, rows, "a'1"), "a'1"))
     assert "by more than chance in 0 of 1 occupation. In 1 more," in text
     assert re.search(r"f 4 of 100 4.0% 0.80 \(.*?\) not below", text)

@@ -18,7 +18,9 @@ def test_all_108_tables_match():
     cases = reference("mtables.json")
     assert len(cases) == 108
     for case in cases:
-        k, p, alpha = case["k"], case["p"], case["alpha"]
+        k = case["k"]
+        p = case["p"]
+        alpha = case["alpha"]
         assert list(fair.table(k, p, alpha)) == case["unadjusted"], case
         assert list(fair.adjusted_table(k, p, alpha)) == case["adjusted"], case
         for name in ("unadjusted", "adjusted"):
@@ -35,9 +37,9 @@ def test_all_40_rerankings_match():
     cases = reference("rerank.json")
     assert len(cases) == 40
     for case in cases:
-        result = fair.merge(np.array(case["scores"]), np.array(case["protected"], dtype=bool), case["mtable"])
-        assert list(result.order[: case["k"]]) == case["output_indices"]
-        assert result.met == case["satisfies_mtable"]
+        ranking = fair.merge(np.array(case["scores"]), np.array(case["protected"], dtype=bool), case["mtable"])
+        assert list(ranking.order[: case["k"]]) == case["output_indices"]
+        assert ranking.met == case["satisfies_mtable"]
 
 
 @pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
@@ -46,13 +48,13 @@ def test_a_protected_candidate_with_the_best_score_stays_first(p):
 
 
 def test_fair_on_a_pool_shorter_than_k():
-    result = reranked(Fair(p=0.9), [0, 0, 1, 1])
-    assert (list(result.order), result.met) == ([0, 2, 3, 1], False)
+    ranking = reranked(Fair(p=0.9), [0, 0, 1, 1])
+    assert (list(ranking.order), ranking.met) == ([0, 2, 3, 1], False)
 
 
 def test_fair_on_a_pool_with_nobody_protected():
-    result = reranked(Fair(), [0] * 15)
-    assert (list(result.order), result.met) == (list(range(15)), False)
+    ranking = reranked(Fair(), [0] * 15)
+    assert (list(ranking.order), ranking.met) == (list(range(15)), False)
 
 
 @pytest.mark.parametrize("protected", [15, 40, 70])
@@ -65,8 +67,8 @@ def test_fair_holds_the_top_to_each_pools_own_share(protected):
 
 @pytest.mark.parametrize("group", [-1, 0, 1])
 def test_fair_moves_nobody_in_a_pool_of_one_group(group):
-    result = reranked(Fair(p="pool"), [group] * 15)
-    assert (list(result.order), result.met) == (list(range(15)), True)
+    ranking = reranked(Fair(p="pool"), [group] * 15)
+    assert (list(ranking.order), ranking.met) == (list(range(15)), True)
 
 
 def test_det_greedy_by_hand():
