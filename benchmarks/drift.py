@@ -11,8 +11,7 @@ import fairrank
 from benchmarks import exports
 from fairrank.columns import encode
 from fairrank.pipeline import given, score
-from fairrank.pipeline.study.ingest import identified
-from fairrank.pipeline.study.validate import parsed
+from fairrank.pipeline.intake import identified, parsed
 from fairrank.steps.score import drift
 from fairrank.steps.score import rank as step
 from fairrank.trained import TrainedMethod

@@ -17,7 +17,7 @@ from fairrank.config import Config
 from fairrank.metrics.intervals import LEAST_POOLS
 from fairrank.steps import impact
 from fairrank.steps.buckets import Buckets
-from fairrank.steps.evaluate import compare, measure, summarise
+from fairrank.steps.evaluate import compare, measure, repeats, summarise
 from fairrank.steps.learn.groups import Plan
 
 SPLITS, TEST_SHARE = 5, 0.3
@@ -63,30 +63,30 @@ def evaluated(
             )
             rankings.append(ranks.filter(held))
     scaler = states.dump(encoder={}, scaler=dict.fromkeys(("median", "low", "span"), np.zeros(1)))
-    scalers = records(
-        [{"split": s, "occupation": o, "state": scaler} for s in range(SPLITS + 1) for o in (None, *sizes)]
+    encoders = [{"part": "encoder", "method": None, "occupation": None}]
+    scalers = [{"part": "preprocessor", "method": "original", "occupation": name} for name in sizes]
+    model_states = records(
+        [row | {"split": split, "state": scaler} for split in range(SPLITS + 1) for row in encoders + scalers]
     )
     plan = Plan(sizes, {}, frozenset(sizes if whole_pools(pools, dated) else ()), {name: ["b"] for name in sizes})
-    candidates, buckets = people.drop_columns("attributes"), Buckets(sizes, 10**9)
-    measured = measure.measure(stacked(rankings), candidates, people, scalers, {"x": "number"}, plan, CONFIG, buckets)
+    buckets = Buckets(sizes, 10**9)
+    measured = measure.measure(stacked(rankings), people, model_states, {"x": "number"}, plan, CONFIG, buckets)
     made = summarise.summarise(measured["readings"], {"original", "other"}, plan, CONFIG)
-    squares = np.array(measure.repeats(measured["pulls"])["squares"][0].as_py())
+    effects = repeats.design_effects(repeats.squares(measured["pulls"], CONFIG))
     subjects = [{"subject": method.name, "k": 10} for method in CONFIG.methods]
     return {
-        "comparisons": compare.comparisons(
-            made["estimates"], compare.design_effects(squares, CONFIG), (), CONFIG
-        ).to_pandas(),
+        "comparisons": compare.comparisons(made["estimates"], effects, (), CONFIG).to_pandas(),
         "averages": compare.averages(made["averages"], ()).to_pandas(),
         "impact": impact.impact_ratios(impact.count(measured["outcomes"], ["group"]), subjects).to_pandas(),
     }
 
 
 def applicants(
-    rng: np.random.Generator, occupations: int, pools: int, size: int, repeats: int = 1, gap: float = 0.0
+    rng: np.random.Generator, occupations: int, pools: int, size: int, times: int = 1, gap: float = 0.0
 ) -> tuple[pa.Table, np.ndarray]:
-    """Each person applies `repeats` times, within one occupation, with the same features."""
+    """Each person applies `times` times, within one occupation, with the same features."""
     rows = occupations * pools * size
-    pool, each = np.arange(rows) // size, pools * size // repeats
+    pool, each = np.arange(rows) // size, pools * size // times
     # An occupation's people are dealt into its pools, and then dealt again.
     person = pool // pools * each + places(np.arange(rows) // each, rng.random(rows)) - 1
     group = rng.random(rows) < 0.35
@@ -102,12 +102,12 @@ def applicants(
 
 
 def comparison_coverage(
-    pools: int, size: int, repeats: int, studies: int, occupations: int, splits: int = SPLITS, dated: bool = False
+    pools: int, size: int, times: int, studies: int, occupations: int, splits: int = SPLITS, dated: bool = False
 ) -> pd.DataFrame:
     """The share of intervals that hold zero, for each metric, per occupation and overall."""
     rng = np.random.default_rng(0)
     found = pd.concat(
-        evaluated(*applicants(rng, occupations, pools, size, repeats, gap=1), rng, splits, dated)["comparisons"]
+        evaluated(*applicants(rng, occupations, pools, size, times, gap=1), rng, splits, dated)["comparisons"]
         for _ in range(studies)
     )
     found = found[found.metric != "ynn"].dropna(subset="low")
@@ -117,11 +117,11 @@ def comparison_coverage(
     )
 
 
-def ratio_coverage(repeats: int, audits: int, people: int = 600) -> float:
+def ratio_coverage(times: int, audits: int, people: int = 600) -> float:
     """Of an audit's interval. A person's applications mostly fare alike, and the true ratio is 0.68."""
-    rng, covered = np.random.default_rng(repeats), []
+    rng, covered = np.random.default_rng(times), []
     for _ in range(audits):
-        person, group = np.arange(people * repeats) // repeats, rng.random(people) < 0.4
+        person, group = np.arange(people * times) // times, rng.random(people) < 0.4
         chance = norm.cdf(0.95 * rng.normal(size=people)[person] + np.sqrt(1 - 0.95**2) * rng.normal(size=len(person)))
         selected = (chance < np.where(group, 0.68 * 0.3, 0.3)[person]).astype(np.int8)
         groups = packed({"group": pa.array(np.where(group[person], "b", "a"))}, len(person))
@@ -158,7 +158,7 @@ if __name__ == "__main__":
         for pools in range(1, 9)
     }
     print("Each of 400 occupations, by splits, dates and pools of 60:", pd.DataFrame(few).T.round(3), sep="\n")
-    print("An audit's ratio, by applications a person:", {repeats: ratio_coverage(repeats, 1000) for repeats in (1, 5)})
+    print("An audit's ratio, by applications a person:", {times: ratio_coverage(times, 1000) for times in (1, 5)})
     print(
         "Reported and true ratio, by pools an occupation:",
         {pools: np.round(summed_ratio(pools), 3) for pools in (1, 20)},

@@ -1,6 +1,7 @@
 """The applications of one bucket, as arrays."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from fairrank.arrays.segments import segments
 from fairrank.arrays.types import UNKNOWN, Array
-from fairrank.columns import APPLICATION, combined, encode, joined, single, unpacked
+from fairrank.columns import APPLICATION, combined, encode, firsts, joined, single, unpacked
 from fairrank.config.names import INTERSECTION
 from fairrank.config.sources import Source
 from fairrank.errors import UsageError
@@ -19,71 +20,71 @@ from fairrank.metrics.base import Grouping
 
 
 class Applications:
-    """`table` has the columns of `candidates`, or of `sensitive_attributes`, or of both."""
+    """A table of applications, with a number for each row's occupation and pool.
+
+    The table has the columns of `candidates`, or of `sensitive_attributes`, or of both. `kinds` gives the kind of
+    each feature that is to be read.
+    """
 
     def __init__(self, table: pa.Table, source: Source, kinds: Mapping[str, str]):
-        self.table, self.source, self.kinds = table, source, kinds
+        self.table = table
+        self.source = source
+        self.kinds = kinds
         self.occupation, self.occupations = encode(table["occupation"])
         self.pool_name, self.pool_names = encode(table["pool"])
         # Two occupations may each have a pool of one name.
         self.pool = combined(self.occupation, self.pool_name)
 
-    @classmethod
-    def judged(
-        cls,
-        candidates: pa.Table,
-        source: Source,
-        kinds: Mapping[str, str],
-        attributes: pa.Table | None,
-        texts: pa.Table | None = None,
-    ) -> Self:
-        """The candidates who have a judgement, with their rows of the other two tables."""
-        people = cls(
-            candidates.filter(candidates["score"].is_valid()) if candidates["score"].null_count else candidates,
-            source,
-            kinds,
-        )
-        for name, other in (("attributes", attributes), ("texts", texts)):
-            if other is not None:
-                own = np.full(len(people), UNKNOWN)
-                own[people.find(other)] = np.arange(len(other))
-                in_order = np.array_equal(own, np.arange(len(other)))
-                people.table = people.table.append_column(
-                    name, other[name] if in_order else other[name].take(pa.array(own, mask=own < 0))
-                )
-        return people
+    def with_table(self, table: pa.Table) -> Self:
+        """The same rows with more columns. It spares numbering them again."""
+        widened = copy(self)
+        widened.table = table
+        return widened
 
     def __len__(self) -> int:
         return len(self.table)
 
     def by_occupation(self, rows: Array | None = None) -> dict[str, Array]:
-        """The row numbers of each occupation, of all rows or of these."""
+        """The row numbers of each occupation, among all rows or among these."""
         rows = np.arange(len(self)) if rows is None else rows
-        return {self.occupations[self.occupation[rows[own[0]]]]: rows[own] for own in segments(self.occupation[rows])}
+        rows_of_occupations = [rows[places] for places in segments(self.occupation[rows])]
+        return {self.occupations[self.occupation[its_rows[0]]]: its_rows for its_rows in rows_of_occupations}
 
     def named(self, rows: Array) -> pa.Table:
         """The keys of these rows. A study names each application many times, so the texts are not copied."""
-        at = pa.array(rows, pa.int32())
+        indices = pa.array(rows, pa.int32())
         return pa.table(
-            {name: pa.DictionaryArray.from_arrays(at, self._names[name], safe=False) for name in APPLICATION}
+            {name: pa.DictionaryArray.from_arrays(indices, self._names[name], safe=False) for name in APPLICATION}
         )
 
     def find(self, other: pa.Table) -> Array:
         """For each row of another table, the row of the same application here."""
         if pa.types.is_dictionary(other["pool"].type):
-            # What `named` made: each application is looked up once.
-            parts, known, rows = [np.zeros(0, int)], pa.table({}), np.zeros(0, int)
-            for batch in other.select(APPLICATION).to_batches():
-                if (names := pa.table([column.dictionary for column in batch.columns], APPLICATION)) != known:
-                    known, rows = names, self.find(names)
-                parts.append(rows[batch["pool"].indices.to_numpy()])
-            return np.concatenate(parts)
+            return self._find_named(other)
         if all(other[name].equals(self.table[name]) for name in APPLICATION):
             return np.arange(len(self))
-        found = pc.index_in(joined(other, APPLICATION), self._keys)
-        if found.null_count:
+        rows = pc.index_in(joined(other, APPLICATION), self._keys)
+        if rows.null_count:
             raise UsageError("The tables of this run disagree on its people; if an erase was cut short, repeat it")
-        return found.to_numpy()
+        return rows.to_numpy()
+
+    def _find_named(self, other: pa.Table) -> Array:
+        """As `find`, for keys that `named` made. Each application is looked up once, however often it is named."""
+        parts = [np.zeros(0, int)]
+        known_names = pa.table({})
+        known_rows = np.zeros(0, int)
+        for batch in other.select(APPLICATION).to_batches():
+            names = pa.table([column.dictionary for column in batch.columns], APPLICATION)
+            if names != known_names:
+                known_names = names
+                known_rows = self.find(names)
+            parts.append(known_rows[batch["pool"].indices.to_numpy()])
+        return np.concatenate(parts)
+
+    @cached_property
+    def pools(self) -> pa.Table:
+        """The `occupation` and `pool` of each pool, in the order of their numbers."""
+        return self.table.select(["occupation", "pool"]).take(firsts(self.pool))
 
     @cached_property
     def features(self) -> Features:
@@ -92,9 +93,9 @@ class Applications:
     @cached_property
     def groups(self) -> dict[str, pa.Array]:
         """Each person's group under every attribute and intersection. An intersection is null if any part is."""
-        own = unpacked(self.table["attributes"], self.source.sensitive)
+        answers = unpacked(self.table["attributes"], self.source.sensitive)
         return {
-            attribute: pc.binary_join_element_wise(*(own[name].cast(pa.string()) for name in parts), INTERSECTION)
+            attribute: pc.binary_join_element_wise(*(answers[name].cast(pa.string()) for name in parts), INTERSECTION)
             for attribute, parts in self.source.attributes.items()
         }
 

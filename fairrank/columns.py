@@ -110,6 +110,16 @@ def summed(table: pa.Table, keys: Sequence[str]) -> pa.Table:
     return sums.rename_columns({f"{name}_sum": name for name in others})
 
 
+def sum_of(*figures: str) -> Callable[[pa.Table], pa.Table]:
+    """A function that sums these columns of a table, for each combination of its other columns."""
+    return lambda table: summed(table, [name for name in table.column_names if name not in figures])
+
+
+def distinct(table: pa.Table) -> pa.Table:
+    """Each different row once."""
+    return table.group_by(table.column_names, use_threads=False).aggregate([]) if len(table) else table
+
+
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """With the schema's columns and types. A column that the table lacks is null."""
     columns = []

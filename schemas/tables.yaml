@@ -140,6 +140,7 @@ tables:
       pool: *pool
       held_out: [boolean, "True for a test row"]
       sampled: [boolean, "True for a training row in the bounded sample that the fits read"]
+      representative: [boolean, "True for a sampled row that was drawn without regard to its judgement. Null in a run of an earlier release, where all sampled rows were"]
   group_sizes:
     comment: How many of each group are on each side of a split
     job: split

@@ -23,6 +23,7 @@ class Splits(Settings):
 
 class Sampling(Settings):
     occupation_rows: int = Field(default=5000, ge=10, le=200_000)
+    learning_rows: int = Field(default=50_000, ge=0, le=1_000_000)
     ranker_rows: int = Field(default=10_000, ge=100, le=500_000)
 
 

@@ -1,5 +1,6 @@
-"""An engine reads tables, groups their rows into buckets, runs a step on each bucket, and writes the results."""
+"""An engine reads tables, groups their rows into buckets, and runs a step on each bucket."""
 
-from fairrank.engines.base import BUCKET, Engine, Result, Rows, Tables
+from fairrank.engines.base import Engine, Merge, Result, Rows
+from fairrank.engines.pieces import BUCKET, Tables
 
-__all__ = ["BUCKET", "Engine", "Result", "Rows", "Tables"]
+__all__ = ["BUCKET", "Engine", "Merge", "Result", "Rows", "Tables"]

@@ -5,21 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, Schema
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake.transaction import create_table_with_add_actions
 
 from fairrank import storage
-from fairrank.columns import conformed, with_columns
+from fairrank.columns import conformed
 from fairrank.engines import Engine, Rows
 from fairrank.engines.embedded import EmbeddedEngine
 from fairrank.errors import FairrankError, StorageError, UsageError, writing_to
-from fairrank.lake import locks, panics
+from fairrank.lake import locks
+from fairrank.lake.files import FileWriter, WrittenFiles
 from fairrank.lake.tables import checked_format, lake_location, tables
 from fairrank.locations import local_path, object_store
 
@@ -31,6 +31,9 @@ PROPERTIES = {
 }
 RESERVED_BYTES = 256_000
 """Enough for one commit to the run log."""
+COMMIT_RETRIES = 3
+Content: TypeAlias = Rows | pa.Table | WrittenFiles
+"""What a table can be given: an engine's rows, the driver's, or files that tasks have written."""
 
 
 class Commit(NamedTuple):
@@ -69,44 +72,60 @@ class Lake:
         self.engine.release(keep)
 
     def read(self, table: str, columns: Sequence[str] | None = None, **where: Any) -> Rows:
+        """Rows for the engine's steps. They are read when they are used."""
         assert isinstance(self.engine, EmbeddedEngine)
         return self.engine.stream(lambda: self.scan(table, columns, where))
 
     def fetch(self, table: str, columns: Sequence[str] | None = None, **where: Any) -> pa.Table:
-        """For tables that are small enough for the driver."""
+        """Reads rows that are few enough for the driver."""
         return pa.Table.from_batches(self.scan(table, columns, where), tables()[table].schema_of(columns))
 
     def records(self, table: str, columns: Sequence[str] | None = None, **where: Any) -> list[dict[str, Any]]:
         return self.fetch(table, columns, **where).to_pylist(maps_as_pydicts="strict")
 
     def scan(self, table: str, columns: Sequence[str] | None, where: Mapping[str, Any]) -> Iterator[pa.RecordBatch]:
+        """Reads rows on the driver, a batch at a time. A column that the stored table lacks is null."""
         if (delta := self.delta(table)) is None:
             return
-        schema, stored = tables()[table].schema_of(columns), {field.name for field in delta.schema().fields}
+        schema = tables()[table].schema_of(columns)
+        stored = {field.name for field in delta.schema().fields}
         with self._explaining(table):
-            found = delta.scan([name for name in schema.names if name in stored], predicate(where) or None)
-            for batch in pa.RecordBatchReader.from_stream(found):
+            batches = delta.scan([name for name in schema.names if name in stored], predicate(where) or None)
+            for batch in pa.RecordBatchReader.from_stream(batches):
                 yield from conformed(pa.table(batch), schema).to_batches()
 
     def dataset(self, table: str) -> Any:
-        """For DuckDB, which then reads only the files and columns that a query needs."""
+        """The table for DuckDB, which then reads only the files and columns that a query needs."""
         delta = self.delta(table)
         return delta.to_pyarrow_dataset() if delta else self.fetch(table)
 
-    def replace(self, table: str, rows: Rows | pa.Table, **own: str) -> Commit:
-        """In one commit, replaces the rows of the partition `own`. With no partition, replaces the table."""
-        return self._commit(table, rows, own)
+    @property
+    def tasks_write(self) -> bool:
+        """Whether the engine's tasks can write the lake's files themselves."""
+        return True
 
-    def replace_all(self, written: Mapping[str, Rows | pa.Table], run_id: str, job: str) -> dict[str, Commit]:
-        """A job's tables. Much of a small Delta write is spent waiting, so several overlap well."""
+    def file_writer(self, table: str, **partition: str) -> FileWriter:
+        """A way for any task to write rows of this partition. `replace` commits the files."""
+        locks.require(self.location)
+        if self.root is not None:
+            with writing_to(f"the table {table} of {self.location}"):
+                (self.root / table).mkdir(parents=True, exist_ok=True)  # The log in it is the driver's to write.
+        return FileWriter(self.location, tables()[table], partition)
+
+    def replace(self, table: str, rows: Content, **partition: str) -> Commit:
+        """In one commit, replaces the rows of a partition. With no partition, replaces the table."""
+        written = rows if isinstance(rows, WrittenFiles) else self._written(table, rows, partition)
+        return self._commit(table, written, {name: [value] for name, value in partition.items()})
+
+    def replace_all(self, contents: Mapping[str, Content], run_id: str, job: str) -> dict[str, Commit]:
+        """Replaces a job's rows in each of these tables. Much of a small write is spent waiting, so they overlap."""
 
         def replace(table: str) -> Commit:
-            own = {"job": job} if "job" in tables()[table].partitions else {}
-            return self.replace(table, written[table], run_id=run_id, **own)
+            return self.replace(table, contents[table], **job_partition(table, run_id, job))
 
         with ThreadPoolExecutor(4) as threads:
             try:
-                return dict(zip(written, threads.map(replace, written), strict=True))
+                return dict(zip(contents, threads.map(replace, contents), strict=True))
             except KeyboardInterrupt:
                 self.engine.cancel()  # Leaving the pool waits for the writes that have begun.
                 raise
@@ -126,7 +145,8 @@ class Lake:
             reserve.unlink(missing_ok=True)
 
     def drop(self, table: str, run_ids: Sequence[str]) -> None:
-        self._commit(table, pa.table({}), {"run_id": tuple(run_ids)})
+        """Takes these runs' rows out of the table. Their files stay until `vacuum`."""
+        self._commit(table, WrittenFiles([]), {"run_id": run_ids})
 
     def vacuum(self, table: str) -> None:
         """Deletes every data file that the table no longer uses, those of killed jobs too, or fails.
@@ -134,7 +154,7 @@ class Lake:
         Delta's own vacuum passes over some half-written files, and Spark's ignores a delete that fails.
         """
         delta = self.delta(table)
-        used = {uri.rpartition("/")[2] for uri in delta.file_uris()} if delta else set()
+        used = set(map(_file_name, delta.file_uris())) if delta else set()
         if self.root is None:
             return self._vacuum_store(table, used)
         try:
@@ -156,6 +176,7 @@ class Lake:
         self.check_catalog(name)
 
     def delta(self, table: str) -> DeltaTable | None:
+        """Opens the table, or returns None if nobody has written it."""
         path = f"{self.location}/{table}"
         try:
             if self.root is not None:
@@ -179,20 +200,13 @@ class Lake:
     def _explaining(self, table: str) -> AbstractContextManager[None]:
         return nullcontext() if self.root else storage.explaining(f"{self.location}/{table}")
 
-    def _commit(self, table: str, rows: Rows | pa.Table, own: Mapping[str, Any]) -> Commit:
-        target = f"the table {table} of {self.location}"
-        with locks.committing(self.location, table), self._explaining(table), writing_to(target):
-            # If the answer to a commit is lost, the client's retry conflicts with that very commit. Repeating is safe.
-            for _ in range(3):
-                with suppress(CommitFailedError):
-                    return self._write(table, rows, own)
-            return self._write(table, rows, own)
-
     def _vacuum_store(self, table: str, used: set[str]) -> None:
         def unused() -> list[str]:
-            found = (file.name for file in storage.files(f"{self.location}/{table}") if file.size)
-            data = (name for name in found if not re.search(f"/{table}/(_delta_log/|(.*/)?deletion_vector_)", name))
-            return [name for name in data if name.rpartition("/")[2] not in used]
+            names = (file.name for file in storage.files(f"{self.location}/{table}") if file.size)
+            data_files = (
+                name for name in names if not re.search(f"/{table}/(_delta_log/|(.*/)?deletion_vector_)", name)
+            )
+            return [name for name in data_files if _file_name(name) not in used]
 
         doomed = unused()
         locks.require(self.location)
@@ -209,90 +223,87 @@ class Lake:
         marks = next((field.metadata for field in delta.schema().fields if field.name == "run_id"), {})
         return checked_format(f"{self.location}/{table}", marks)
 
-    def _write(self, table: str, rows: Rows | pa.Table, own: Mapping[str, Any]) -> Commit:
-        declared, delta, count = tables()[table], self.delta(table), 0
-        # deltalake refuses a comment that differs from the stored one.
-        schema = declared.described(skip=[field.name for field in delta.schema().fields] if delta and own else ())
+    def _written(self, table: str, rows: Rows | pa.Table, partition: Mapping[str, str]) -> WrittenFiles:
+        """Writes the rows' files where the rows are: on the driver, or in the engine's tasks."""
+        writer = self.file_writer(table, **partition)
+        try:
+            if isinstance(rows, pa.Table):
+                files = writer.write(rows).to_pylist() if len(rows) else []
+            else:
+                written = self.engine.each_piece(lambda piece: {"files": writer.write(piece)}, rows, ["files"])
+                files = written.records("files")
+            locks.require(self.location)
+        except BaseException:
+            writer.discard()
+            raise
+        return WrittenFiles(files)
 
-        def batches(pieces: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
-            nonlocal count
-            for piece in filter(len, pieces):
-                count += len(piece)
-                yield from conformed(with_columns(piece, **own), schema).to_batches()
+    def _commit(self, table: str, written: WrittenFiles, replaced: Mapping[str, Sequence[str]]) -> Commit:
+        """Puts these files in the place of those whose partition columns have the `replaced` values."""
+        rows = sum(file["rows"] for file in written.files)
+        with self._committing(table):
+            # If the answer to a commit is lost, the client's retry conflicts with that very commit.
+            for _ in range(COMMIT_RETRIES):
+                with suppress(CommitFailedError):
+                    return Commit(self._try_commit(table, written, replaced), rows)
+            return Commit(self._try_commit(table, written, replaced), rows)
 
-        with panics.unprinted():
-            write_deltalake(
-                delta or f"{self.location}/{table}",
-                pa.RecordBatchReader.from_batches(
-                    schema, batches([rows] if isinstance(rows, pa.Table) else self.engine.pieces(rows))
-                ),
+    @contextmanager
+    def _committing(self, table: str) -> Iterator[None]:
+        target = f"the table {table} of {self.location}"
+        with locks.committing(self.location, table), self._explaining(table), writing_to(target):
+            yield
+
+    def _try_commit(self, table: str, written: WrittenFiles, replaced: Mapping[str, Sequence[str]]) -> int:
+        """Returns the table's new version."""
+        declared = tables()[table]
+        actions = written.add_actions()
+        delta = self.delta(table)
+        if delta is None:
+            create_table_with_add_actions(
+                f"{self.location}/{table}",
+                Schema.from_arrow(declared.described()),
+                actions,
                 partition_by=list(declared.partitions),
-                mode="overwrite",
-                predicate=predicate(own) or None,
-                schema_mode="merge" if own else "overwrite",
-                configuration=None if delta else PROPERTIES,
+                configuration=PROPERTIES,
                 storage_options=storage.delta_options(self.location),
             )
-        written = delta or self.delta(table)
-        assert written is not None
-        return Commit(written.version(), count)
+            return 0
+        if actions and _file_name(actions[0].path) in map(_file_name, delta.file_uris()):
+            return delta.version()  # An earlier try did arrive.
+        schema = Schema.from_arrow(declared.described())
+        if replaced:
+            # Other runs' rows stay, and so do their columns.
+            stored = delta.schema().fields
+            stored_names = {column.name for column in stored}
+            schema = Schema([*stored, *(column for column in schema.fields if column.name not in stored_names)])
+        filters = [(name, "in", list(values)) for name, values in replaced.items()]
+        delta.create_write_transaction([*actions], "overwrite", schema, list(declared.partitions), filters or None)
+        delta.update_incremental()
+        return delta.version()
 
 
-class MemoryLake(Lake):
-    """For a call that was given no lake. The tables stay with the engine, and go when this object goes."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.location, self.root, self.engine, self.direct = "", None, engine, False
-        self.held: dict[str, dict[tuple[tuple[str, str], ...], Rows | pa.Table]] = {}
-
-    def format(self, table: str = "runs") -> int | None:
-        return tables()[table].format if table in self.held else None
-
-    def release(self, keep: Iterable[Rows]) -> None:
-        own = (rows for parts in self.held.values() for rows in parts.values() if isinstance(rows, Rows))
-        super().release([*keep, *own])
-
-    def read(self, table: str, columns: Sequence[str] | None = None, **where: Any) -> Rows:
-        """The rows stay with the engine, which on Spark keeps them off the driver."""
-        parts = [
-            self.engine.apply(partial(_selected, table, dict(own), columns, where), rows=self.engine.union(rows))[
-                "rows"
-            ]
-            for own, rows in self.held.get(table, {}).items()
-        ]
-        return self.engine.union(*parts or [pa.table({})])
-
-    def scan(self, table: str, columns: Sequence[str] | None, where: Mapping[str, Any]) -> Iterator[pa.RecordBatch]:
-        for own, rows in self.held.get(table, {}).items():
-            for piece in [rows] if isinstance(rows, pa.Table) else self.engine.pieces(rows):
-                yield from _selected(table, dict(own), columns, where, piece)["rows"].to_batches()
-
-    def dataset(self, table: str) -> Any:
-        return self.fetch(table)
-
-    def replace(self, table: str, rows: Rows | pa.Table, **own: str) -> Commit:
-        self.held.setdefault(table, {})[tuple(own.items())] = rows
-        return Commit(0, len(rows) if isinstance(rows, pa.Table) else rows.count or 0)
-
-
-def _selected(
-    table: str, own: Mapping[str, str], columns: Sequence[str] | None, where: Mapping[str, Any], rows: pa.Table
-) -> dict[str, pa.Table]:
-    rows = conformed(with_columns(rows, **own), tables()[table].schema_of(None))
-    for name, value in where.items():
-        values = value if isinstance(value, tuple) else [value]
-        rows = rows.filter(pc.field(name).is_null() if value is None else pc.field(name).isin(values))
-    return {"rows": rows.select(columns or rows.column_names)}
+def job_partition(table: str, run_id: str, job: str) -> dict[str, str]:
+    """The part of a table that one job of a run writes."""
+    if "job" in tables()[table].partitions:
+        return {"run_id": run_id, "job": job}
+    return {"run_id": run_id}
 
 
 def predicate(where: Mapping[str, Any]) -> str:
-    """A tuple stands for any of its values."""
-    lists = {
-        name: ", ".join(map(_literal, value if isinstance(value, tuple) else [value])) for name, value in where.items()
-    }
-    return " AND ".join(
-        f"{name} IS NULL" if where[name] is None else f"{name} IN ({own})" for name, own in lists.items()
-    )
+    """The SQL condition that each column has its value. A tuple stands for any of its values."""
+    conditions = []
+    for name, value in where.items():
+        if value is None:
+            conditions.append(f"{name} IS NULL")
+        else:
+            values = value if isinstance(value, tuple) else [value]
+            conditions.append(f"{name} IN ({', '.join(map(_literal, values))})")
+    return " AND ".join(conditions)
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _literal(value: Any) -> str:

@@ -68,10 +68,6 @@ class Table:
             types[name] = ARROW_TYPES[self.columns[name].sql_type] if name in self.columns else pa.string()
         return pa.schema(types)
 
-    def ddl_of(self, columns: Sequence[str] | None = None) -> str:
-        """Returns the same schema as Spark's SQL writes it."""
-        return ", ".join(f"{name} {self.columns[name].sql_type}" for name in columns or self.columns)
-
     def marks(self, column: str) -> dict[str, str]:
         """Returns the metadata that is stored with a column."""
         metadata = {"comment": self.columns[column].comment}

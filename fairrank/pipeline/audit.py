@@ -19,9 +19,8 @@ from fairrank.engines import Rows, Tables
 from fairrank.errors import InputError, UsageError
 from fairrank.lake.store import Lake
 from fairrank.pipeline import realised
+from fairrank.pipeline.intake import parsed, read_source, screen
 from fairrank.pipeline.run import Run, open_run
-from fairrank.pipeline.study.ingest import read_source
-from fairrank.pipeline.study.validate import parsed, screen
 from fairrank.privacy import audits, rare_names
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
@@ -69,7 +68,9 @@ def audit(
         valid, rare = made["valid"], typed.profile.rare
         cut = _cut(run, valid)
         facts, rare_groups = _facts(run, valid, cut, rare)
-        tables, key = _ratios(run, valid, cut, (period or "quarter") if source.date else None, rare)
+        tables, key = _ratios(
+            run, valid, typed.buckets.narrow_count, cut, (period or "quarter") if source.date else None, rare
+        )
         shown = audits.open_facts(facts, key, cut.spread)
         if shown and not cut.is_score:
             shown["above"] = cut.above
@@ -79,12 +80,12 @@ def audit(
         run.log.rows["audit"]["reading"] = json.dumps(run.log.reading("audit") | {"audit": shown})
         run.write(**tables, **accounts, exact_audit_facts=records([facts]), rare_groups=rare_groups)
 
-    with open_run(lake, run_id, config, inputs) as run:
+    with open_run(Run, lake, run_id, config, inputs) as run:
         settings = config.model_dump(mode="json", include={"dataset", "source", "as_of", "max_bad_share"})
         settings |= {"period": period or "quarter", "scored": scored}
         found = reader.fingerprints(inputs)
         run.log.require_same("audit", settings, found)
-        run.execute([("audit", job)], settings, found)
+        run.execute({"audit": job}, settings, found)
 
 
 def _source(source: Source, outcome: str) -> Source:
@@ -149,10 +150,10 @@ def _facts(run: Run, valid: Rows, cut: Cut, rare: Mapping[str, Sequence[str]]) -
 
 
 def _ratios(
-    run: Run, valid: Rows, cut: Cut, period: Period | None, rare: Mapping[str, Sequence[str]]
+    run: Run, valid: Rows, buckets: int, cut: Cut, period: Period | None, rare: Mapping[str, Sequence[str]]
 ) -> tuple[dict[str, pa.Table], int]:
     """`impact_ratios` and `funnel`, open and exact, and a key for more noise. Without stages, a funnel has one step."""
-    source, buckets = run.config.source, run.buckets.count
+    source = run.config.source
     stages = source.funnel_stages
 
     def in_pools(rows: pa.Table) -> Tables:

@@ -20,10 +20,9 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import check_name, tables
 from fairrank.pipeline import given
 from fairrank.pipeline.drift import compared
+from fairrank.pipeline.intake import Parsed, identified, parsed, read_source, screen
 from fairrank.pipeline.promote import aliases
 from fairrank.pipeline.run import Run, open_run
-from fairrank.pipeline.study.ingest import identified, read_source
-from fairrank.pipeline.study.validate import Parsed, parsed, screen
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
@@ -84,18 +83,16 @@ def score(
     def job(run: Run) -> None:
         screened, accounts = screen(run, _parsed(run.engine, read_source(run, reader), reader, model))
         work = partial(step.score, model=model, explain="estimate" if estimate else "exact", watch=True)
-        made = run.apply(work, ["usage", "drift"], rows=screened["valid"])
+        made = run.apply(work, ["usage", "drift"], write=["scores", step.reasons_table(model)], rows=screened["valid"])
         _check(made, reader)
-        # Beside a re-ranker's order, the points would show who was moved.
-        reasons = "sensitive_reasons" if model.method.reranker else "reasons"
-        run.write(scores=made["scores"], **{reasons: made["reasons"]}, **compared(made, model), **accounts)
+        run.write(**compared(made, model), **accounts)
 
-    with open_run(lake, run_id, config, inputs) as run:
+    with open_run(Run, lake, run_id, config, inputs) as run:
         settings = config.model_dump(mode="json", include={"source", "as_of"})
         settings |= {"model_run_id": model.run_id, "method": model.method.name, "k": model.description.k}
         found = reader.fingerprints(inputs)
         run.log.require_same("score", settings, found)
-        run.execute([("score", job)], settings, found)
+        run.execute({"score": job}, settings, found)
 
 
 def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: bool, origin: dict[str, Any]) -> Any:
@@ -106,9 +103,10 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
         rows = _parsed(inputs.engine, identified(reader, inputs, {})[0], reader, model).rows
         work = partial(_all_or_none, model=model, explain="estimate" if table == "reasons" else "none")
         _check(made := inputs.engine.apply(work, ["usage"], rows=rows), reader)
+        table = step.reasons_table(model) if table == "reasons" else table
         inputs.engine.release([made[table]])
         if given.is_spark(data):
-            return inputs.engine.frame(made[table], declared.schema_of(columns), declared.ddl_of(columns))  # type: ignore[attr-defined]
+            return inputs.engine.frame(made[table], declared.schema_of(columns))  # type: ignore[attr-defined]
         found = given.in_input_order(conformed(inputs.engine.collect(made[table]), declared.schema_of(columns)))
     return given.as_pandas(found, data) if table == "scores" else given.as_pandas(with_words(found))
 

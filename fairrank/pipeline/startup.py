@@ -156,7 +156,8 @@ class Startup:
 
 def open_lake(location: str | None, inputs: "Inputs") -> "Lake":
     """Opens a lake for writing, and migrates it if its format is an earlier one. With no location, it is in memory."""
-    from fairrank.lake.store import Lake, MemoryLake
+    from fairrank.lake.memory import MemoryLake
+    from fairrank.lake.store import Lake
     from fairrank.lake.tables import format_version
 
     if location is None:

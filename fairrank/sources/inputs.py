@@ -17,8 +17,8 @@ from xxhash import xxh128_hexdigest
 
 from fairrank import storage
 from fairrank.engines import Engine, Result, Rows, Tables
-from fairrank.engines.base import to_bytes
 from fairrank.engines.embedded import EmbeddedEngine
+from fairrank.engines.pieces import to_bytes
 from fairrank.errors import InputError, UsageError, writing_to
 from fairrank.locations import GLOB, local_path, object_store
 from fairrank.sources.watch import Watch, require_as_listed

@@ -1,7 +1,7 @@
 """Which rows meet in one bucket."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,12 @@ from fairrank.config.names import fold
 from fairrank.errors import InputError
 
 BUCKET_ROWS = 100_000
+LEAST_BUCKET_ROWS = 20_000
+"""Fewer rows are not worth a second core."""
+TEXT_WEIGHT = 4
+"""A bucket holds this many times fewer rows if they have texts."""
+NARROW_ROWS = 5
+"""And this many times more if they are only a few numbers each."""
 LEAST_WEIGHT = 200
 """Even a tiny occupation brings its models along, so it counts as this many rows."""
 LARGEST_POOL = 2_000_000
@@ -22,57 +28,72 @@ LARGEST_POOL = 2_000_000
 class Buckets:
     """Small occupations share a bucket. One that is too large for a bucket has its pools spread over several."""
 
-    def __init__(self, sizes: Mapping[str, int], rows: int = BUCKET_ROWS) -> None:
-        names, first, spans = sorted(sizes, key=lambda name: (-sizes[name], fold(name))), [], []
-        self.count, room = 0, 0
+    def __init__(self, sizes: Mapping[str, int], bucket_rows: int = BUCKET_ROWS) -> None:
+        """`sizes` holds the number of rows of each occupation."""
+        names = sorted(sizes, key=lambda name: (-sizes[name], fold(name)))
+        first_buckets = []
+        spans = []
+        self.count = 0
+        room = 0
         for name in names:
             weight = max(sizes[name], LEAST_WEIGHT)
-            span = -(-weight // rows)
+            span = -(-weight // bucket_rows)
             if weight > room:
-                self.count, room = self.count + span, rows if span == 1 else weight
-            first.append(self.count - span)
+                self.count += span
+                room = bucket_rows if span == 1 else weight
+            first_buckets.append(self.count - span)
             spans.append(span)
             room -= weight
+        self.narrow_count = sum(sizes.values()) // (NARROW_ROWS * BUCKET_ROWS) + 1
+        """How many buckets it takes to bring a few numbers for each application together, as by person."""
+        self._names = pa.array(names, pa.string())
         # The last entry is for rows without an occupation.
-        self._names, self._first, self._spans = (
-            pa.array(names, pa.string()),
-            np.array([*first, 0]),
-            np.array([*spans, 1]),
-        )
+        self._first_buckets = np.array([*first_buckets, 0])
+        self._spans = np.array([*spans, 1])
 
     @classmethod
-    def for_cores(cls, sizes: Mapping[str, int], cores: int, with_text: bool = False) -> "Buckets":
-        """For steps whose results do not depend on which occupations meet."""
+    def for_cores(cls, sizes: Mapping[str, int], cores: int, with_text: bool = False) -> Self:
+        """A layout that keeps the cores busy. It is for steps whose results do not depend on which occupations meet."""
         total = sum(max(size, LEAST_WEIGHT) for size in sizes.values())
-        return cls(sizes, min(BUCKET_ROWS // (4 if with_text else 1), max(20_000, total // cores + LEAST_WEIGHT)))
+        most_rows = BUCKET_ROWS // TEXT_WEIGHT if with_text else BUCKET_ROWS
+        return cls(sizes, min(most_rows, max(LEAST_BUCKET_ROWS, total // cores + LEAST_WEIGHT)))
+
+    @classmethod
+    def of_whole_occupations(cls, sizes: Mapping[str, int], bucket_rows: int) -> Self:
+        """A layout in which an occupation that is too large for a bucket has one to itself."""
+        return cls({name: min(size, bucket_rows) for name, size in sizes.items()}, bucket_rows)
 
     def by_pool(self, rows: pa.Table) -> pa.Table:
-        at = self._find(rows)
-        spread = chance.digests(rows["pool"]) % self._spans[at] if self._spans[at].max(initial=1) > 1 else 0
-        return with_columns(rows, bucket=self._first[at] + spread)
+        """Sends each row to the bucket of its pool."""
+        return with_columns(rows, bucket=self.of_pools(rows))
 
     def by_occupation(self, rows: pa.Table) -> pa.Table:
-        """All rows of an occupation meet in its first bucket."""
+        """Sends all rows of an occupation to its first bucket."""
         return with_columns(rows, bucket=self.first(rows))
 
     def to_its_pools(self, rows: pa.Table) -> pa.Table:
-        """Each row goes to every bucket that holds a pool of its occupation. A row without one goes everywhere."""
-        at = self._find(rows)
-        copies = np.where(at < 0, self.count, self._spans[at])
-        row = np.repeat(np.arange(len(rows)), copies)
-        return with_columns(
-            rows.take(row), bucket=self._first[at][row] + np.arange(len(row)) - np.searchsorted(row, row)
-        )
+        """Copies each row to every bucket that holds a pool of its occupation. A row without one goes everywhere."""
+        occupation = self._occupation_numbers(rows)
+        copies = np.where(occupation < 0, self.count, self._spans[occupation])
+        original = np.repeat(np.arange(len(rows)), copies)
+        copy_number = np.arange(len(original)) - np.searchsorted(original, original)
+        return with_columns(rows.take(original), bucket=self._first_buckets[occupation][original] + copy_number)
+
+    def of_pools(self, rows: pa.Table) -> Array:
+        """The bucket of each row's pool."""
+        occupation = self._occupation_numbers(rows)
+        first = self._first_buckets[occupation]
+        spans = self._spans[occupation]
+        if spans.max(initial=1) == 1:
+            return first
+        return first + chance.digests(rows["pool"]) % spans
 
     def first(self, rows: pa.Table) -> Array:
-        return self._first[self._find(rows)]
+        """The first bucket of each row's occupation."""
+        return self._first_buckets[self._occupation_numbers(rows)]
 
-    def _find(self, rows: pa.Table) -> Array:
+    def _occupation_numbers(self, rows: pa.Table) -> Array:
         return pc.index_in(rows["occupation"].cast(pa.string()), self._names).fill_null(-1).to_numpy()
-
-
-def occupation_sizes(rows: pa.Table) -> dict[str, pa.Table]:
-    return {"sizes": pa.Table.from_struct_array(pc.value_counts(rows["occupation"]))}
 
 
 def bucket_count(rows: int | None) -> int:
@@ -80,12 +101,8 @@ def bucket_count(rows: int | None) -> int:
 
 
 def by_key(rows: pa.Table, key: Any, count: int) -> pa.Table:
-    """Rows with the same text in `key` meet in one of `count` buckets."""
+    """Sends the rows to `count` buckets, so that those with the same text in the column `key` meet."""
     return with_columns(rows, bucket=chance.digests(key) % count if count > 1 else 0)
-
-
-def by_person(rows: pa.Table, count: int) -> pa.Table:
-    return by_key(rows, rows["candidate_id"], count)
 
 
 def check_pool_size(largest: int) -> None:

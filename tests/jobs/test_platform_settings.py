@@ -11,7 +11,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from fairrank.engines import base
+from fairrank.engines import pieces
 from fairrank.engines.spark import launch, session
 from fairrank.engines.spark.store import SparkLake
 from fairrank.errors import UsageError
@@ -72,11 +72,11 @@ def test_spark_defaults_are_a_java_properties_file(tmp_path, monkeypatch):
 
 
 def test_wide_rows_are_cut_into_pieces_by_their_size(monkeypatch):
-    monkeypatch.setattr(base, "PIECE_BYTES", 100_000, raising=False)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100_000, raising=False)
     resumes = pa.record_batch({"resume": [f"{number:010000}" for number in range(100)]})
-    pieces = list(base.in_pieces([resumes]))
-    assert max(piece.nbytes for piece in pieces) < 250_000
-    assert pa.concat_tables(pieces) == pa.table(resumes)
+    cut = list(pieces.in_pieces([resumes]))
+    assert max(piece.nbytes for piece in cut) < 250_000
+    assert pa.concat_tables(cut) == pa.table(resumes)
 
 
 @pytest.mark.parametrize(("spark", "delta"), [("3.5.0", "3.2.0"), ("3.5.2", "3.2.0"), ("4.0.0", "4.0.0")])

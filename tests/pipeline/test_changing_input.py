@@ -12,8 +12,7 @@ import pytest
 import fairrank as api
 from fairrank.config.sources import TableSource
 from fairrank.errors import InputError
-from fairrank.pipeline import given
-from fairrank.pipeline.study import ingest
+from fairrank.pipeline import given, intake
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
 from fairrank.sources.table import TableReader
@@ -48,7 +47,7 @@ def read(source, engine="embedded"):
     """As a job does. Returns how many rows there were."""
     reader = reader_of(source)
     with given.inputs(None, source, engine) as inputs:
-        return ingest.identified(reader, inputs, reader.fingerprints(inputs))[0].count
+        return intake.identified(reader, inputs, reader.fingerprints(inputs))[0].count
 
 
 def append(file, text="99,welder,f\n"):

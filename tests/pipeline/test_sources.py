@@ -8,8 +8,8 @@ from deltalake import write_deltalake
 
 from fairrank.config.sources import DemoSource, TableSource
 from fairrank.errors import FairrankError, InputError, explained
+from fairrank.pipeline import intake
 from fairrank.pipeline.startup import Startup
-from fairrank.pipeline.study import ingest, validate
 from fairrank.sources import demo
 from fairrank.sources.registry import reader_of
 from fairrank.steps.audit import median
@@ -29,8 +29,8 @@ def source(path, **changes):
 
 def parsed(engine, settings, *columns, recorded=None):
     with Startup(engine).inputs(False) as inputs:
-        raw = ingest.identified(reader_of(settings), inputs, recorded or {})[0]
-        rows = validate.parsed(inputs.engine, raw, settings, {})[0]
+        raw = intake.identified(reader_of(settings), inputs, recorded or {})[0]
+        rows = intake.parsed(inputs.engine, raw, settings, {})[0]
         found = inputs.engine.apply(lambda rows: {"rows": rows.flatten()}, ["rows"], rows=rows).records("rows")
     columns = columns or ("candidate_id", "features.x", "score", "attributes.sex")
     return sorted((tuple(row[name] for name in columns) for row in found), key=str)

@@ -6,8 +6,7 @@ from deltalake import write_deltalake
 
 from fairrank.config.sources import TableSource
 from fairrank.errors import InputError, UsageError
-from fairrank.pipeline import given
-from fairrank.pipeline.study import ingest
+from fairrank.pipeline import given, intake
 from fairrank.sources.registry import reader_of
 
 PEOPLE = pd.DataFrame(
@@ -41,7 +40,7 @@ def kept(data, condition, **origin):
     columns = {"id": "id", "occupation": "job", "sensitive": ["sex"], "where": condition}
     source = TableSource(**given.origin(data, columns | origin))
     with given.inputs(data, source) as inputs:
-        rows = ingest.identified(reader_of(source), inputs, {})[0]
+        rows = intake.identified(reader_of(source), inputs, {})[0]
         return "".join(sorted(inputs.engine.collect(rows)["candidate_id"].to_pylist()))
 
 

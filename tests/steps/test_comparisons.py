@@ -16,9 +16,7 @@ def compared(metric, gain, occupations="abcdef", variance=1e-4, before=-0.3, aft
         key = {"method": "other", "occupation": occupation, "metric": metric, "k": 10, "attribute": "g", "people": 50}
         estimate = {"delta": delta, "variance": variance, "freedom": 4, "by_split": [delta] * 5}
         rows.append(key | estimate | {"before": before, "after": after, "swapped": 0, "pools": 5})
-    found = comparisons(
-        pa.Table.from_pylist(rows), np.ones((2, 1, 2, 2)), {("other", o) for o in collapsed}, verdicts.CONFIG
-    )
+    found = comparisons(pa.Table.from_pylist(rows), {}, {("other", o) for o in collapsed}, verdicts.CONFIG)
     return found.to_pandas().fillna({"occupation": "all"}).set_index("occupation")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 PRELOADED_MODULES = (
     "pandas",
     "pyarrow.pandas_compat",
-    "fairrank.engines.spark.engine",
+    "fairrank.engines.spark.tasks",
     "fairrank.steps.evaluate.measure",
 )
 """Each worker is a fork of the daemon, and so need not import these again."""

@@ -1,66 +1,60 @@
-"""Runs the steps on Spark.
-
-A piece is one Spark row that holds an Arrow table as bytes. So one bucket can take several tables and give several
-back, and no value is converted on the way: pandas would turn a long integer with gaps into a float.
-"""
+"""Runs the steps on Spark, and decides when rows have to move. `tasks.py` has the part that runs in the workers."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import mmh3
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
-from fairrank.columns import conformed
-from fairrank.engines.base import (
-    Engine,
-    Piece,
-    Result,
-    Route,
-    Rows,
-    Step,
-    Tables,
-    dealt,
-    from_bytes,
-    in_pieces,
-    own_bucket,
-    run_step,
-    to_bytes,
-)
+from fairrank.engines.base import NO_MERGES, Engine, Merge, Result, Rows
+from fairrank.engines.pieces import PIECE_ROWS, Piece, Step, Tables, from_bytes, recut
+from fairrank.engines.spark import tasks
+from fairrank.engines.spark.tasks import CONTENTS, PIECES, TASK, Batches
 from fairrank.errors import without_values, writing_to
 
-PIECES = "name string, bucket long, size long, content binary"
-SCHEMA = pa.schema({"name": pa.string(), "bucket": pa.int64(), "size": pa.int64(), "content": pa.binary()})
 TASK_ROWS = 1_000_000
+HEAVY_TASKS_A_CORE = 3
+"""More tasks than cores even out the long ones, but each Python task has its price."""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What `Rows.held` is here."""
+    """What `Rows.held` is on this engine."""
 
     rows: DataFrame
     cached: tuple[DataFrame, ...] | None = None
     """Set if `rows` are pieces, which come from these cached results. Otherwise they are a table's own rows."""
+    name_in_place: str | None = None
+    """The table's name in its one cached result, if its rows still lie in the buckets that made them."""
+
+
+class Cached(NamedTuple):
+    pieces: DataFrame
+    free: Callable[[], object]
 
 
 class SparkEngine(Engine):
     name = "spark"
 
     def __init__(self, spark: SparkSession, cores: int, verbose: bool = False) -> None:
-        self.spark, self.cores = spark, cores
-        # Spark logs a failed task's message wherever the cluster keeps its logs.
-        self._guard: Callable[[], AbstractContextManager[None]] = nullcontext if verbose else without_values
-        self._cached: list[tuple[DataFrame, Callable[[], object]]] = []
-        """Each cached result, with the way to free it."""
+        self.spark = spark
+        self.cores = cores
         self.is_connect = ".connect." in type(spark).__module__
         self.is_local = not self.is_connect and str(spark.conf.get("spark.master", "")).startswith("local")
+        # Spark logs a failed task's message wherever the cluster keeps its logs.
+        self._guard: Callable[[], AbstractContextManager[None]] = nullcontext if verbose else without_values
+        self._cached: list[Cached] = []
 
     def versions(self) -> dict[str, str]:
         return super().versions() | {"spark": self.spark.version}
@@ -75,150 +69,220 @@ class SparkEngine(Engine):
     def produce(
         self, tasks: Sequence[Any], read: Callable[[Any], Iterable[Tables]], collect: Collection[str] = ()
     ) -> Result:
-        numbers = self.spark.range(len(tasks), numPartitions=max(1, min(len(tasks), self.cores), len(tasks) // 200))
+        partitions = max(1, min(len(tasks), self.cores), len(tasks) // 200)
+        numbers = self.spark.range(len(tasks), numPartitions=partitions)
         return self.produce_from(numbers, lambda row: read(tasks[row["id"]]), collect)
 
     def produce_from(
-        self, tasks: DataFrame, read: Callable[[dict[str, Any]], Iterable[Tables]], collect: Collection[str]
+        self, task_rows: DataFrame, read: Callable[[dict[str, Any]], Iterable[Tables]], collect: Collection[str]
     ) -> Result:
         """As `produce`, with a task for each row of a DataFrame."""
-        guard = self._guard
+        return self._run(self._map(_with_task(task_rows), partial(tasks.read_tasks, read)), collect)
 
-        def pieces(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            own = (row for batch in batches for row in batch.to_pylist())
-            with guard():
-                for place, (task, tables) in enumerate((row["task"], made) for row in own for made in read(row)):
-                    yield from _batches(dealt(tables, own_bucket(task, place)))
-
-        return self._kept(tasks.withColumn("task", F.spark_partition_id()).mapInArrow(pieces, PIECES), collect)
-
-    def apply(self, step: Step, collect: Collection[str] = (), heavy: bool = False, **inputs: Rows) -> Result:
-        names, guard = list(inputs), self._guard
-        frames = [
-            self._pieces(rows).withColumn("name", F.lit(name)) for name, rows in inputs.items() if rows.count != 0
-        ]
-        if not frames:
+    def apply(
+        self,
+        step: Step,
+        collect: Collection[str] = (),
+        heavy: bool = False,
+        merge: Mapping[str, Merge] = NO_MERGES,
+        **inputs: Rows,
+    ) -> Result:
+        filled = {argument: rows for argument, rows in inputs.items() if rows.count != 0}
+        if not filled:
             return Result(self._nothing())
+        first = next(iter(filled.values()))
+        if len(inputs) == 1 and first.held.cached is None and first.route is None:
+            # Rows that were only just read have no buckets yet, so any piece is one.
+            [argument] = inputs
+            outputs = self._on_each_piece(lambda table: step(**{argument: table}), first)
+        elif _are_in_place(filled.values()):
+            outputs = self._in_place(step, inputs, cached=first.held.cached[0])
+        else:
+            outputs = self._grouped(step, list(inputs), filled, heavy)
+        result = self._run(outputs, collect)
+        self._merge(result, merge)
+        return result
 
-        def run(given: pd.DataFrame) -> pd.DataFrame:
-            tables = zip(given["name"], map(from_bytes, given["content"]), strict=True)
-            with guard():
-                made = run_step(step, names, tables, int(given["bucket"].iloc[0]))
-            return pd.DataFrame([_row(piece) for piece in made], columns=SCHEMA.names)
+    def each_piece(self, step: Callable[[pa.Table], Tables], rows: Rows, collect: Collection[str] = ()) -> Result:
+        if rows.count == 0:
+            return Result(self._nothing())
+        return self._run(self._on_each_piece(step, rows), collect)
 
-        # More tasks than cores even out the long ones, but each Python task has its price.
-        wanted = max(self.cores * (3 if heavy else 1), sum(rows.count or 0 for rows in inputs.values()) // TASK_ROWS)
-        tasks = max(1, min(wanted, max(rows.buckets or wanted for rows in inputs.values() if rows.count != 0)))
-        label = F.element_at(F.array(*map(F.lit, _labels(tasks))), (F.col("bucket") % tasks + 1).cast("int"))
-        pieces = reduce(_union, frames).withColumn("task", label).repartition(tasks, "task")
-        return self._kept(pieces.groupBy("task", "bucket").applyInPandas(run, PIECES), collect)
+    def query(self, sql: str, rows: Rows, schema: pa.Schema) -> list[dict[str, Any]]:
+        view = _view_of(self.frame(rows, schema))
+        try:
+            return [row.asDict() for row in self.spark.sql(sql.format(rows=view)).collect()]
+        finally:
+            self.spark.catalog.dropTempView(view)
 
     def hold(self, table: pa.Table) -> Rows:
-        pieces = [_row(("", place, piece)) for place, piece in enumerate(in_pieces(table.to_batches()))]
+        pieces = [Piece("", place, piece) for place, piece in enumerate(recut([table]))]
         if not pieces:
             return self._nothing()
-        frame = self.spark.createDataFrame(pd.DataFrame(pieces, columns=SCHEMA.names), PIECES)
-        return Rows(Frame(frame, ()), len(table), len(pieces))
+        frame = self.spark.createDataFrame(tasks.as_frame(pieces), PIECES)
+        return Rows(Frame(frame, cached=()), count=len(table), buckets=len(pieces), nbytes=table.nbytes)
 
     def pieces(self, rows: Rows) -> Iterator[pa.Table]:
-        found = self._pieces(rows).select("content").collect() if rows.count != 0 else []
-        return (from_bytes(piece.content) for piece in found)
+        fetched = self._as_pieces(rows).select("content").collect() if rows.count != 0 else []
+        return (from_bytes(piece.content) for piece in fetched)
 
     def release(self, keep: Iterable[Rows] = ()) -> None:
         needed = {id(frame) for rows in keep for frame in rows.held.cached or ()}
-        for frame, free in self._cached:
-            if id(frame) not in needed:
-                free()
-        self._cached = [entry for entry in self._cached if id(entry[0]) in needed]
+        for cached in self._cached:
+            if id(cached.pieces) not in needed:
+                cached.free()
+        self._cached = [cached for cached in self._cached if id(cached.pieces) in needed]
 
-    def frame(self, rows: Rows, schema: pa.Schema, ddl: str) -> DataFrame:
+    def frame(self, rows: Rows, schema: pa.Schema) -> DataFrame:
         """The rows as an ordinary DataFrame."""
-
-        def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for content in (content for batch in batches for content in batch["content"]):
-                yield from conformed(from_bytes(content.as_buffer()), schema).to_batches(50_000)
-
+        columns = from_arrow_schema(schema)
         if rows.count == 0:
-            columns = (column.split(" ") for column in ddl.split(", "))
-            return self.spark.range(0).select(*(F.lit(None).cast(kind).alias(name) for name, kind in columns))
-        pieces = self._pieces(rows).select("content")
-        return (pieces.coalesce(1) if (rows.count or TASK_ROWS) < 100_000 else pieces).mapInArrow(unpack, ddl)
+            return self.spark.range(0).select(
+                *(F.lit(None).cast(field.dataType).alias(field.name) for field in columns)
+            )
+        return self._map(_in_one_task_if_few(self._as_pieces(rows), rows), partial(tasks.unpack, schema), columns)
 
     def _union(self, parts: Sequence[Rows]) -> Frame:
         cached = tuple(frame for rows in parts for frame in rows.held.cached)
-        return Frame(reduce(_union, [rows.held.rows for rows in parts]), cached)
+        return Frame(_stacked([rows.held.rows for rows in parts]), cached)
 
-    def _pieces(self, rows: Rows) -> DataFrame:
+    def _in_place(self, step: Step, inputs: Mapping[str, Rows], cached: DataFrame) -> DataFrame:
+        """The step's outputs, made where an earlier step left its inputs."""
+        tables = {argument: rows.held.name_in_place for argument, rows in inputs.items()}
+        pieces = cached.where(F.col("name").isin(*filter(None, tables.values())))
+        return self._map(pieces, partial(tasks.run_in_place, step, tables))
+
+    def _on_each_piece(self, step: Callable[[pa.Table], Tables], rows: Rows, list_contents: bool = True) -> DataFrame:
         frame: Frame = rows.held
-        route: Route | None = rows.pending
-        if frame.cached is not None and route is None:
-            return frame.rows
-        are_pieces, guard = frame.cached is not None, self._guard
+        are_pieces = frame.cached is not None
+        source = _in_one_task_if_few(frame.rows, rows) if are_pieces else frame.rows
+        return self._map(_with_task(source), partial(tasks.run_on_each_piece, step, are_pieces, list_contents))
 
-        def routed(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            if are_pieces:
-                tables = (from_bytes(content.as_buffer()) for batch in batches for content in batch["content"])
-                batches = (batch for table in tables for batch in table.to_batches())
-            for place, table in enumerate(in_pieces(batches)):
-                task = 0 if are_pieces else table["__task"][0].as_py()
-                table = table if are_pieces else table.drop_columns("__task")
-                with guard():
-                    table = route(table) if route else table
-                yield from _batches(dealt({"": table}, own_bucket(task, place)))
+    def _grouped(self, step: Step, arguments: list[str], inputs: Mapping[str, Rows], heavy: bool) -> DataFrame:
+        """The step's outputs, made after each bucket's pieces have been brought together."""
+        frames = [self._as_pieces(rows).withColumn("name", F.lit(argument)) for argument, rows in inputs.items()]
+        pieces = _stacked(frames)
+        task_count = self._task_count(inputs.values(), heavy)
+        if task_count == 1 and all(rows.buckets for rows in inputs.values()):
+            # One task can fetch cached pieces itself.
+            groups = pieces.coalesce(1).groupBy("bucket")
+        else:
+            labels = F.array(*map(F.lit, _task_labels(task_count)))
+            label = F.element_at(labels, (F.col("bucket") % task_count + 1).cast("int"))
+            groups = pieces.withColumn("task", label).repartition(task_count, "task").groupBy("task", "bucket")
+        guard = self._guard
 
-        given = frame.rows if are_pieces else frame.rows.withColumn("__task", F.spark_partition_id())
-        return given.mapInArrow(routed, PIECES)
+        def run(group: pd.DataFrame) -> pd.DataFrame:
+            with guard():
+                return tasks.run_on_group(step, arguments, group)
 
-    def _kept(self, pieces: DataFrame, collect: Collection[str]) -> Result:
-        """One job runs the step, caches what it made, and brings the driver its part."""
-        pieces = self._cache(pieces)
-        wanted = F.when(F.col("name").isin(*collect, ""), F.col("content")).alias("content")
-        with writing_to("Spark's temporary folder (spark.local.dir)"):
-            index = pieces.select("name", "bucket", "size", wanted).collect()
+        return groups.applyInPandas(run, PIECES)
+
+    def _task_count(self, inputs: Collection[Rows], heavy: bool) -> int:
+        for_cores = self.cores * HEAVY_TASKS_A_CORE if heavy else self.cores
+        for_rows = sum(rows.count or 0 for rows in inputs) // TASK_ROWS
+        wanted = max(for_cores, for_rows)
+        return min(wanted, max(rows.buckets or wanted for rows in inputs))
+
+    def _as_pieces(self, rows: Rows) -> DataFrame:
+        """The rows as pieces, each marked with the bucket that its route gives it."""
+        route = rows.route
+        if route is None and rows.held.cached is not None:
+            return rows.held.rows
+        return self._on_each_piece(lambda table: {"": route(table) if route else table}, rows, list_contents=False)
+
+    def _map(
+        self, frame: DataFrame, work: Callable[[Batches], Batches], columns: StructType | str = PIECES
+    ) -> DataFrame:
+        guard = self._guard
+
+        def run(batches: Batches) -> Batches:
+            with guard():
+                yield from work(batches)
+
+        return frame.mapInArrow(run, columns)
+
+    def _run(self, outputs: DataFrame, collect: Collection[str]) -> Result:
+        """One Spark job runs the step, caches what it made, and brings the driver its part."""
+        outputs = self._cache(outputs)
         result = Result(self._nothing())
-        for name in {piece.name for piece in index}:
-            own = sorted((piece for piece in index if piece.name == name), key=lambda piece: piece.bucket)
-            frame = Frame(pieces.where(F.col("name") == name), (pieces,))
-            result.rows[name] = Rows(frame, sum(piece.size for piece in own), len({piece.bucket for piece in own}))
-            if name in collect:
-                result.collected[name] = [from_bytes(piece.content) for piece in own]
+        with writing_to("Spark's temporary folder (spark.local.dir)"):
+            result.collected = _fetched(outputs.where(F.col("name").isin(CONTENTS, *collect)))
+        contents = defaultdict(list)
+        for entry in result.records(CONTENTS):
+            contents[entry["name"]].append(entry)
+        for name, entries in contents.items():
+            sent_to = [entry["last_bucket"] for entry in entries if entry["last_bucket"] is not None]
+            result.rows[name] = Rows(
+                Frame(outputs.where(F.col("name") == name), (outputs,), name_in_place=None if sent_to else name),
+                count=sum(entry["rows"] for entry in entries),
+                buckets=max(sent_to) + 1 if sent_to else len(entries),
+                nbytes=sum(entry["nbytes"] for entry in entries),
+            )
         return result
+
+    def _merge(self, result: Result, merges: Mapping[str, Merge]) -> None:
+        """One task merges the buckets' parts, so that the driver gets as much of a hundred buckets as of one."""
+        names = sorted(merges.keys() & result.rows.keys())
+        if names:
+            [outputs] = result[names[0]].held.cached
+            parts = outputs.where(F.col("name").isin(names)).coalesce(1)
+            result.collected |= _fetched(self._map(parts, partial(tasks.merge_all, dict(merges))))
 
     def _cache(self, pieces: DataFrame) -> DataFrame:
         if not self.is_connect:
-            self._cached.append((pieces.persist(), pieces.unpersist))
+            self._cached.append(Cached(pieces.persist(), pieces.unpersist))
             return pieces
         # A Connect client sends a DataFrame's whole ancestry with each request. A view leaves that on the server.
-        view = f"fairrank_{uuid.uuid4().hex}"
-        pieces.createTempView(view)
+        view = _view_of(pieces)
         named = self.spark.table(view).persist()
-        self._cached.append((named, partial(self.spark.catalog.dropTempView, view)))
+        self._cached.append(Cached(named, partial(self.spark.catalog.dropTempView, view)))
         return named
 
     def _nothing(self) -> Rows:
-        return Rows(Frame(self.spark.range(0)), 0, 0)
+        return Rows(Frame(self.spark.range(0)), count=0, buckets=0, nbytes=0)
 
 
-def _union(first: DataFrame, second: DataFrame) -> DataFrame:
-    return first.union(second)
+def _are_in_place(inputs: Collection[Rows]) -> bool:
+    """Whether one step made all these tables, and left them in its buckets."""
+    if any(rows.route or rows.held.name_in_place is None for rows in inputs):
+        return False
+    return len({id(rows.held.cached[0]) for rows in inputs}) == 1
 
 
-def _row(piece: Piece) -> tuple[str, int, int, bytes]:
-    name, bucket, table = piece
-    return name, bucket, len(table), to_bytes(table).to_pybytes()
+def _fetched(pieces: DataFrame) -> dict[str, list[pa.Table]]:
+    """Each table's pieces on the driver, in the order of their buckets."""
+    tables = defaultdict(list)
+    for piece in sorted(pieces.collect(), key=lambda piece: piece.bucket):
+        tables[piece.name].append(from_bytes(piece.content))
+    return dict(tables)
 
 
-def _batches(pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
-    if rows := [_row(piece) for piece in pieces]:
-        yield pa.record_batch(list(zip(*rows, strict=True)), SCHEMA)
+def _in_one_task_if_few(frame: DataFrame, rows: Rows) -> DataFrame:
+    return frame.coalesce(1) if rows.count is not None and rows.count < PIECE_ROWS else frame
+
+
+def _with_task(frame: DataFrame) -> DataFrame:
+    return frame.withColumn(TASK, F.spark_partition_id())
+
+
+def _stacked(frames: Sequence[DataFrame]) -> DataFrame:
+    return reduce(lambda first, second: first.union(second), frames)
+
+
+def _view_of(frame: DataFrame) -> str:
+    view = f"fairrank_{uuid.uuid4().hex}"
+    frame.createTempView(view)
+    return view
 
 
 @cache
-def _labels(tasks: int) -> list[int]:
+def _task_labels(task_count: int) -> list[int]:
     """For each task, a number that Spark's hash sends to it. Hashing a few buckets would leave some cores idle."""
-    found: dict[int, int] = {}
+    labels: dict[int, int] = {}
     for number in count():
-        found.setdefault(mmh3.hash(number.to_bytes(4, "little"), 42) % tasks, number)
-        if len(found) == tasks:
+        task = mmh3.hash(number.to_bytes(4, "little"), 42) % task_count
+        labels.setdefault(task, number)
+        if len(labels) == task_count:
             break
-    return [found[task] for task in range(tasks)]
+    return [labels[task] for task in range(task_count)]

@@ -1,8 +1,11 @@
 """A lake that Spark reads and writes."""
 
 import re
+import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,23 +15,25 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairrank import storage
 from fairrank.columns import conformed
-from fairrank.engines import Rows
+from fairrank.engines import Rows, Tables
 from fairrank.engines.spark import catalog
 from fairrank.engines.spark.claims import SparkClaims
 from fairrank.engines.spark.engine import Frame, SparkEngine
 from fairrank.engines.spark.files import driver_reaches, listed
 from fairrank.errors import FairrankError, UsageError
 from fairrank.lake import locks
-from fairrank.lake.store import PROPERTIES, Commit, Lake, predicate
+from fairrank.lake.files import WrittenFiles, put
+from fairrank.lake.store import PROPERTIES, Commit, Content, Lake, predicate
 from fairrank.lake.tables import checked_format, tables
+from fairrank.locations import local_path
 
 CONFLICT = re.compile(r"DELTA_(CONCURRENT_\w+|PROTOCOL_CHANGED|METADATA_CHANGED)")
-DRIVER_ROWS = 500_000
 
 
 class SparkLake(Lake):
-    """Where the driver can reach the files itself, it handles the small tables: that saves seconds on each."""
+    """Python writes the files and the log where it can reach them. Elsewhere Delta for Spark does."""
 
     engine: SparkEngine
 
@@ -59,7 +64,8 @@ class SparkLake(Lake):
     def read(self, table: str, columns: Sequence[str] | None = None, **where: Any) -> Rows:
         if not self.exists(table):
             return self.engine.hold(pa.table({}))
-        stored, declared = self._load(table).where(predicate(where) or "true"), tables()[table].columns
+        stored = self._load(table).where(predicate(where) or "true")
+        declared = tables()[table].columns
         wanted = [
             F.col(name) if name in stored.columns else F.lit(None).cast(declared.get(name, ["string"])[0]).alias(name)
             for name in columns or declared
@@ -74,6 +80,27 @@ class SparkLake(Lake):
 
     def dataset(self, table: str) -> Any:
         return super().dataset(table) if self.direct else self.fetch(table)
+
+    @cached_property
+    def tasks_write(self) -> bool:
+        """A cluster may give the store's credentials to Spark and the driver, and not to the executors' Python."""
+        if not self.direct:
+            return False
+        return (self.root is not None and self.engine.is_local) or self._tasks_pass_probe()
+
+    def replace(self, table: str, rows: Content, **partition: str) -> Commit:
+        if isinstance(rows, WrittenFiles):
+            return super().replace(table, rows, **partition)
+        needs_tasks = isinstance(rows, Rows) and rows.count != 0
+        if self.tasks_write if needs_tasks else self.direct:
+            return super().replace(table, rows, **partition)
+        return self._write_through_spark(table, rows, partition)
+
+    def drop(self, table: str, run_ids: Sequence[str]) -> None:
+        if self.direct:
+            super().drop(table, run_ids)
+        else:
+            self._write_through_spark(table, pa.table({}), {"run_id": tuple(run_ids)})
 
     def vacuum(self, table: str) -> None:
         if self.direct:
@@ -92,10 +119,10 @@ class SparkLake(Lake):
         catalog.check(self.engine.spark, name, self.path("runs"))
 
     def register(self, name: str) -> None:
-        catalog.register(self.engine.spark, name, {t: self.path(t) for t in tables() if self.exists(t)})
+        catalog.register(self.engine.spark, name, {table: self.path(table) for table in tables() if self.exists(table)})
 
     @cached_property
-    def _shared(self) -> bool:
+    def _sees_folder(self) -> bool:
         """Whether Spark's machines see the same folder as this one. If not, each would keep a part of the lake."""
         if self.root is None or self.engine.is_local:
             return True
@@ -104,40 +131,65 @@ class SparkLake(Lake):
             Path(folder, "probe").write_text("seen")
             return bool(listed(self.engine.spark, f"file:{folder}"))
 
-    def _require_shared(self) -> None:
-        if not self._shared:
-            raise UsageError(
-                f"Spark does not see the folder {self.location}. Give the lake as a URI, or mount it on every machine."
-            )
-
     def _load(self, table: str) -> DataFrame:
         return self.engine.spark.read.format("delta").load(self.path(table))
 
-    def _write(self, table: str, rows: Rows | pa.Table, own: Mapping[str, Any]) -> Commit:
+    def _write_through_spark(self, table: str, rows: Rows | pa.Table, replaced: Mapping[str, Any]) -> Commit:
+        """Lets Delta for Spark write the files and commit them. It is several times as slow as the tasks' Python."""
+        if not self._sees_folder:
+            raise UsageError(
+                f"Spark does not see the folder {self.location}. Give the lake as a URI, or mount it on every machine."
+            )
         declared = tables()[table]
-        count = len(rows) if isinstance(rows, pa.Table) else rows.count
-        if self.direct and count is not None and count <= (0 if declared.holds_ids else DRIVER_ROWS):
-            return super()._write(table, rows, own)
-        self._require_shared()
-        given = [name for name in declared.columns if name not in own or count == 0]
         held = self.engine.hold(rows) if isinstance(rows, pa.Table) else rows
-        frame = self.engine.frame(held, declared.schema_of(given), declared.ddl_of(given))
-        # Without the cast, a Connect server stores text as `string collate UTF8_BINARY`, which other readers refuse.
-        columns = [
-            (F.col(name) if name in given else F.lit(own[name])).cast(kind).alias(name, metadata=declared.marks(name))
-            for name, (kind, *_) in declared.columns.items()
-        ]
-        writer = frame.select(columns).write.format("delta").mode("overwrite").partitionBy(*declared.partitions)
-        mode = {"replaceWhere": predicate(own), "mergeSchema": "true"} if own else {"overwriteSchema": "true"}
+        given = [name for name in declared.columns if name not in replaced or held.count == 0]
+        columns = []
+        for name, (kind, *_) in declared.columns.items():
+            column = F.col(name) if name in given else F.lit(replaced[name])
+            # Without the cast, a Connect server stores text as `string collate UTF8_BINARY`, which others refuse.
+            columns.append(column.cast(kind).alias(name, metadata=declared.marks(name)))
+        frame = self.engine.frame(held, declared.schema_of(given)).select(columns)
+        writer = frame.write.format("delta").mode("overwrite").partitionBy(*declared.partitions)
+        mode = {"replaceWhere": predicate(replaced), "mergeSchema": "true"} if replaced else {"overwriteSchema": "true"}
         # The session may ask for dynamic overwrites, which would leave rows behind or be refused.
         writer = writer.options(**PROPERTIES, **mode, partitionOverwriteMode="static")
+        with self._committing(table):
+            try:
+                writer.save(self.path(table))
+            except Exception as error:
+                if not CONFLICT.search(str(error)):
+                    raise
+                writer.save(self.path(table))  # Another run created the table first.
+            history = self.engine.spark.sql(f"DESCRIBE HISTORY delta.`{self.path(table)}` LIMIT 1")
+            return Commit(history.collect()[0].version, held.count or 0)
+
+    def _tasks_pass_probe(self) -> bool:
+        """Whether a task sees a file that the driver wrote, and can write one beside it that the driver can delete."""
+        folder = f"{self.location}/_probe-{uuid.uuid4().hex}"
         try:
-            writer.save(self.path(table))
-        except Exception as error:
-            if not CONFLICT.search(str(error)):
-                raise
-            writer.save(self.path(table))  # Another run created the table first.
-        if self.direct and (delta := self.delta(table)):
-            return Commit(delta.version(), count or 0)
-        history = self.engine.spark.sql(f"DESCRIBE HISTORY delta.`{self.path(table)}` LIMIT 1")
-        return Commit(history.collect()[0].version, count or 0)
+            put(f"{folder}/question", b"?")
+            answers = self.engine.produce([folder], _answer_probe, ["answers"])
+            return len(answers.table("answers")) > 0 and _deleted(folder)
+        finally:
+            _deleted(folder)
+
+
+def _answer_probe(folder: str) -> Iterator[Tables]:
+    with suppress(OSError, FairrankError):
+        local = local_path(folder)
+        is_seen = (local / "question").exists() if local else storage.file(f"{folder}/question") is not None
+        if is_seen:
+            put(f"{folder}/task/answer", b"!")
+            yield {"answers": pa.table({"written": [True]})}
+
+
+def _deleted(folder: str) -> bool:
+    """Deletes a folder, and says whether it could."""
+    try:
+        if local := local_path(folder):
+            shutil.rmtree(local)
+        else:
+            storage.delete([file.name for file in storage.files(folder)])
+    except (OSError, FairrankError):
+        return False
+    return True

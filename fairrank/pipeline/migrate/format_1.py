@@ -14,8 +14,8 @@ from fairrank.lake import erasures, format_1, removal
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import Lake
-from fairrank.pipeline.run import Run
-from fairrank.pipeline.study.evaluate import measure_pools
+from fairrank.pipeline.study.evaluate import measure_stored_rankings
+from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import studies
 from fairrank.privacy.rule import few
 from fairrank.sources.inputs import Inputs
@@ -31,7 +31,7 @@ def from_format_1(lake: Lake, logs: Sequence[RunLog], inputs: Inputs) -> None:
         lake.replace("models", lake.fetch("models"))
     for log in logs:
         if "ingest" in log.rows:
-            _study(Run(lake, log, format_1.config(log), inputs))
+            _study(StudyRun(lake, log, format_1.config(log), inputs))
             log.rows["ingest"]["config"] = format_1.config(log).model_dump_json()
         elif "audit" in log.rows:
             source = json.loads(log.rows["audit"]["config"])["source"]
@@ -42,8 +42,9 @@ def from_format_1(lake: Lake, logs: Sequence[RunLog], inputs: Inputs) -> None:
     lake.vacuum("scores")
 
 
-def _study(run: Run) -> None:
+def _study(run: StudyRun) -> None:
     lake, run_id, config = run.lake, run.log.run_id, run.config
+    run.job = "evaluate"  # Its tables of people are all that the migration reads.
     if len(sizes := _unmarked(lake, "group_sizes", run_id)):
         tiny = (
             _with_tiny_pools(run)
@@ -56,20 +57,18 @@ def _study(run: Run) -> None:
         run.log.rows["preprocess"]["status"] = "stale"  # Its examples lack what `train` now reads.
     if lake.fetch("metrics", ["withheld"], run_id=run_id)["withheld"].null_count:
         people_remain = run.log.succeeded("rank") and "prune" not in run.log.rows
-        readings = measure_pools(run)["readings"] if people_remain else None
+        readings = measure_stored_rankings(run)["readings"] if people_remain else None
         made = run.apply(
             _metrics, stored=lake.read("metrics", run_id=run_id).by(run.buckets.by_occupation), readings=readings
         )
         for table in ("exact_metrics", "metrics"):
             lake.replace(table, made[table], run_id=run_id)
-        lake.release(())
+    lake.release(())
 
 
-def _with_tiny_pools(run: Run) -> list[str]:
-    pools = run.apply(
-        split.count, ["pools"], attributes=run.by_pool("sensitive_attributes"), config=run.config, buckets=run.buckets
-    )
-    return [row["occupation"] for row in pools.records("pools") if few(row["size"])]
+def _with_tiny_pools(run: StudyRun) -> list[str]:
+    counted = run.apply(split.count_pools, ["pools"], people=run.people, config=run.config, buckets=run.buckets)
+    return [pool["occupation"] for pool in counted.records("pools") if few(pool["size"])]
 
 
 def _metrics(stored: pa.Table | None, readings: pa.Table | None) -> Tables:

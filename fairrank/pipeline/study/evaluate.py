@@ -1,77 +1,84 @@
 """Measures the rankings, and compares the methods."""
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from functools import partial
 
-from fairrank.columns import APPLICATION
-from fairrank.engines import Result, Tables
-from fairrank.methods import ORIGINAL
-from fairrank.pipeline.run import Run
+import pyarrow as pa
+
+from fairrank.columns import APPLICATION, distinct, sum_of
+from fairrank.config import Config
+from fairrank.engines import Result
+from fairrank.engines.pieces import Step
+from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import studies
 from fairrank.steps import impact
-from fairrank.steps.evaluate import compare, measure, recommend, standings, summarise
+from fairrank.steps.evaluate import compare, measure, recommend, repeats, standings, totals
+
+MEASURED_METHODS = {"methods": distinct}
 
 
-def evaluate(run: Run) -> None:
-    config, attributes, measured = run.config, run.config.source.attributes, measure_pools(run)
-    plan, ranking = run.plan, {row["method"] for row in measured.records("methods")}
-    made = run.apply(
-        summarise.summarise,
-        ["averages", "estimates"],
-        True,
-        readings=measured["readings"],
-        ranking=ranking,
-        plan=run.plan,
-        config=config,
-    )
-
-    def by_person(outcomes: pa.Table | None, pulls: pa.Table | None) -> Tables:
-        return {
-            "counts": outcomes and impact.count(outcomes, attributes),
-            "squares": pulls and measure.repeats(pulls),
-            "overlaps": outcomes and standings.overlaps(outcomes, plan, config),
-        }
-
-    counted = run.apply(
-        by_person, ["counts", "squares", "overlaps"], outcomes=measured["outcomes"], pulls=measured["pulls"]
-    )
-    subjects = [{"subject": method.name, "k": k} for k in config.k for method in config.methods]
-    ratios = impact.impact_ratios(counted.table("counts"), subjects)
-    squares = sum((np.array(row["squares"]) for row in counted.records("squares")), np.zeros((3, 2 * len(subjects))))
-    effects = compare.design_effects(squares, config)
-    fits = run.table("models", "preprocess", ["method", "occupation", "split"], status="collapsed").to_pylist()
-    collapsed = {(row["method"], row["occupation"]) for row in fits if row["split"] > 0}
-    averages = compare.averages(made.table("averages"), collapsed)
-    guessing = set(run.table("models", "train", ["method"], estimates_group=True, split=0)["method"].to_pylist())
-    barred = recommend.barred_methods(config, guessing, run.log.reading("validate").get("findings", {}))
-    fairness = standings.Fairness(ratios, counted.records("overlaps"), plan, config)
+def evaluate(run: StudyRun) -> None:
+    config = run.config
+    summed = _sum_up(run, run.measured or measure_stored_rankings(run))
+    estimates = summed.table("estimates")
+    effects = repeats.design_effects(summed.table("squares"))
+    ratios = _impact_ratios(summed.table("counts"), config)
+    collapsed = _collapsed_fits(run)
+    averages = compare.averages(summed.table("averages"), collapsed)
+    fairness = standings.Fairness(ratios, summed.records("overlaps"), run.plan, config)
+    ndcg_effect = repeats.largest_of_ndcg(effects, config.k[0])
     run.write(
-        **recommend.recommend(averages, made.table("estimates"), effects[1, 0, :, 0].max(), fairness, barred, config),
-        metrics=made["metrics"],
-        exact_metrics=made["exact_metrics"],
+        **recommend.recommend(averages, estimates, ndcg_effect, fairness, _barred_methods(run), config),
         averages=averages,
-        comparisons=compare.comparisons(made.table("estimates"), effects, collapsed, config),
+        comparisons=compare.comparisons(estimates, effects, collapsed, config),
         exact_impact_ratios=ratios,
-        impact_ratios=studies.impact_ratios(ratios, attributes),
+        impact_ratios=studies.impact_ratios(ratios, config.source.attributes),
     )
 
 
-def measure_pools(run: Run) -> Result:
-    buckets = run.buckets
-    scaling = (pc.field("part") == "encoder") | (
-        (pc.field("part") == "preprocessor") & (pc.field("method") == ORIGINAL)
-    )
+def measuring_step(run: StudyRun) -> Step:
+    """The step that takes `rankings`, `people` and `states`."""
+    return partial(measure.measure, kinds=run.log.feature_kinds, plan=run.plan, config=run.config, buckets=run.buckets)
+
+
+def measure_stored_rankings(run: StudyRun) -> Result:
+    rankings = run.read("rankings", [*APPLICATION, "method", "split", "rank", "relevance"])
     return run.apply(
-        measure.measure,
-        ["methods"],
+        measuring_step(run),
         heavy=True,
-        rankings=run.by_pool("rankings", [*APPLICATION, "method", "split", "rank", "relevance"]),
-        candidates=run.by_pool("candidates"),
-        attributes=run.by_pool("sensitive_attributes"),
-        scalers=run.rows("model_states", job="preprocess").by(lambda rows: buckets.to_its_pools(rows.filter(scaling))),
-        kinds=run.log.feature_kinds,
+        merge=MEASURED_METHODS,
+        rankings=rankings.by(run.buckets.by_pool),
+        people=run.people,
+        states=run.tested_states(),
+    )
+
+
+def _sum_up(run: StudyRun, measured: Result) -> Result:
+    return run.apply(
+        totals.sum_up,
+        collect=["averages", "estimates"],
+        heavy=True,
+        write=["metrics", "exact_metrics"],
+        merge={"counts": sum_of(*impact.SUMS), "squares": sum_of(*repeats.SQUARES), "overlaps": sum_of("product")},
+        readings=measured["readings"],
+        outcomes=measured["outcomes"],
+        pulls=measured["pulls"],
+        ranking_methods={row["method"] for row in measured.records("methods")},
         plan=run.plan,
         config=run.config,
-        buckets=buckets,
     )
+
+
+def _impact_ratios(counts: pa.Table, config: Config) -> pa.Table:
+    subjects = [{"subject": method.name, "k": k} for k in config.k for method in config.methods]
+    return impact.impact_ratios(counts, subjects)
+
+
+def _collapsed_fits(run: StudyRun) -> set[tuple[str, str]]:
+    """The method and occupation of each pre-processor that collapsed in a split that was tested."""
+    fits = run.fetch("models", ["method", "occupation", "split"], job="preprocess", status="collapsed").to_pylist()
+    return {(fit["method"], fit["occupation"]) for fit in fits if fit["split"] > 0}
+
+
+def _barred_methods(run: StudyRun) -> dict[str, str]:
+    estimating = run.fetch("models", ["method"], job="train", estimates_group=True, split=0)["method"].to_pylist()
+    return recommend.barred_methods(run.config, set(estimating), run.log.reading("validate").get("findings", {}))

@@ -13,6 +13,7 @@ from fairrank.pipeline.study.ingest import ingest
 from fairrank.pipeline.study.preprocess import preprocess
 from fairrank.pipeline.study.rank import rank
 from fairrank.pipeline.study.split import split
+from fairrank.pipeline.study.state import StudyRun
 from fairrank.pipeline.study.train import train
 from fairrank.pipeline.study.validate import validate
 from fairrank.progress import say
@@ -29,7 +30,7 @@ def new_run_id() -> str:
 def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "run") -> None:
     if not (config.source.score and config.source.features):
         raise UsageError("A study needs source.score and source.features")
-    with open_run(lake, run_id, config, inputs) as run:
+    with open_run(StudyRun, lake, run_id, config, inputs) as run:
         say(f"Run {run_id}")
         names = [name for name in STUDY if not run.log.succeeded(name)] if job == "run" else [job]
         if {"preprocess", "train"} & set(names):
@@ -40,4 +41,4 @@ def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "r
         run.log.require_same("ingest", settings, found)
         if job == "run" and len(names) < len(STUDY):
             say(f"Resuming {run_id} at {names[0]}" if names else f"The run {run_id} has already finished")
-        run.execute([(name, JOBS[name]) for name in names], settings, found)
+        run.execute({name: JOBS[name] for name in names}, settings, found)

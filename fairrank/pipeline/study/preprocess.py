@@ -1,65 +1,94 @@
 """Fits the encoder, the scalers and the pre-processors."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+
+import pyarrow as pa
 
 from fairrank.arrays.types import Fit
 from fairrank.columns import records
 from fairrank.config.names import RARE
-from fairrank.pipeline.run import Run
+from fairrank.engines import Result
+from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import rare_names
 from fairrank.progress import say
 from fairrank.steps.learn import fits, sample, usage
-from fairrank.steps.learn import preprocess as step
+from fairrank.steps.learn import preprocess as steps
 from fairrank.trained import Conventions, Description
 
+BUCKET_ROWS = 100_000
+"""Pre-processors are fitted to all occupations of a bucket at once, which is quicker the more there are."""
 
-def preprocess(run: Run) -> None:
-    config, kinds, splits = run.config, run.log.feature_kinds, run.config.splits.count
-    people: dict[str, Any] = {name: run.by_pool(name) for name in ("candidates", "splits", "texts")}
-    people["attributes"] = run.by_pool("sensitive_attributes")
-    drawn = run.apply(sample.sample, **people, kinds=kinds, config=config, fits=run.fits(run.plan.sizes, 100_000))
-    levels = run.apply(sample.count_levels, ["levels"], uses=drawn["uses"], kinds=kinds, splits=splits)
-    encoders = sample.encoders(levels.records("levels"), kinds, splits)
-    made = run.apply(
-        step.preprocess,
-        ["usage"],
-        True,
-        sample=drawn["sample"],
+
+def preprocess(run: StudyRun) -> None:
+    config = run.config
+    kinds = run.log.feature_kinds
+    fit_buckets = run.fit_buckets(run.plan.sizes, BUCKET_ROWS)
+    gathered = run.apply(sample.gather_sample, people=run.people, kinds=kinds, config=config, fits=fit_buckets)
+    counted = run.apply(
+        sample.count_levels,
+        merge={"levels": partial(sample.commonest_levels, kinds=kinds)},
+        uses=gathered["uses"],
         kinds=kinds,
-        encoders=encoders,
+        splits=config.splits.count,
+    )
+    run.encoders = sample.encoders(counted.records("levels"), kinds, config.splits.count)
+    fitted = run.apply(
+        steps.preprocess,
+        collect=["usage"],
+        heavy=True,
+        write=["training_examples"],
+        keep=["training_examples"],
+        sample=gathered["sample"],
+        kinds=kinds,
+        encoders=run.encoders,
         plan=run.plan,
         config=config,
     )
 
-    listed = {name: run.log.rows["validate"]["feature_kinds"][name] for name in config.source.features}
-    used = usage.table(made.records("usage"), listed, run.log.reading("validate").get("findings", {}))
-    for row in (row for row in used if row["feature"] in kinds and row["kind"] in usage.UNITS):
-        say(f"  {row['feature']}: {row['reason']}")
-    nothing = fits.fit_row("preprocessor", Fit.skipped("the split leaves it no training rows"), 0)
-    untrained = [
-        {"method": m.name, "split": split, "occupation": name} | nothing
-        for split, name in run.plan.untrained
-        for m in config.learners
-    ]
-    described = Description.of(config, kinds, run.log.reading("ingest").get("columns", {}))
-    conventions = _conventions(run)
-    descriptions = [replace(description, conventions=conventions) for description in described]
+    model_states = run.engine.union(fitted["model_states"], fits.shared_rows(run.encoders, _descriptions(run)))
     run.write(
-        models=run.engine.union(made["models"], fits.fit_tables(untrained, config)["models"]),
-        model_states=run.engine.union(made["model_states"], fits.shared_rows(encoders, descriptions)),
-        feature_usage=records(used),
-        **{name: made[name] for name in ("causal_effects", "training_examples")},
+        models=run.engine.union(fitted["models"], _without_training_rows(run)),
+        model_states=model_states,
+        feature_usage=_feature_usage(run, fitted),
+        causal_effects=fitted["causal_effects"],
     )
-    run.encoders = encoders
+    run.keep_states(model_states)
+    run.handed_on["training_examples"] = fitted["training_examples"]
 
 
-def _conventions(run: Run) -> Conventions:
-    sizes = run.table("exact_group_sizes", "split", ["attribute", "group_name"], split=0).drop_null().to_pylist()
+def _feature_usage(run: StudyRun, fitted: Result) -> pa.Table:
+    """Builds the table, and says what each category, list and text became."""
+    all_kinds = run.log.rows["validate"]["feature_kinds"]
+    configured_kinds = {name: all_kinds[name] for name in run.config.source.features}
+    rows = usage.table(fitted.records("usage"), configured_kinds, run.log.reading("validate").get("findings", {}))
+    used_kinds = run.log.feature_kinds
+    for row in rows:
+        if row["feature"] in used_kinds and row["kind"] in usage.UNITS:
+            say(f"  {row['feature']}: {row['reason']}")
+    return records(rows)
+
+
+def _without_training_rows(run: StudyRun) -> pa.Table:
+    """The rows of `models` for the occupations that a split tests and does not train on."""
+    skipped = fits.fit_row("preprocessor", Fit.skipped("the split leaves it no training rows"), 0)
+    rows = [
+        {"method": method.name, "split": split, "occupation": occupation} | skipped
+        for split, occupation in run.plan.untrained
+        for method in run.config.learners
+    ]
+    return fits.fit_tables(rows, run.config)["models"]
+
+
+def _descriptions(run: StudyRun) -> list[Description]:
+    """Each method's description, with all that scoring must know of how this study read its input."""
+    sizes = run.fetch("exact_group_sizes", ["attribute", "group_name"], split=0).drop_null().to_pylist()
     groups = {
         column: sorted({row["group_name"] for row in sizes if row["attribute"] == column})
         for column in run.config.source.sensitive
     }
-    rare = rare_names.by_column(run.table("rare_groups", "validate").to_pylist())
+    rare = rare_names.by_column(run.fetch("rare_groups").to_pylist())
     renamed = {column: dict.fromkeys(map(rare_names.digest, names), RARE) for column, names in rare.items()}
-    return Conventions(run.log.reading("validate").get("codes", {}), groups, renamed)
+    conventions = Conventions(run.log.reading("validate").get("codes", {}), groups, renamed)
+    descriptions = Description.of(run.config, run.log.feature_kinds, run.log.reading("ingest").get("columns", {}))
+    return [replace(description, conventions=conventions) for description in descriptions]

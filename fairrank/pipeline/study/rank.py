@@ -1,25 +1,32 @@
 """Ranks the held-out rows."""
 
-import pyarrow.compute as pc
+from functools import partial
 
-from fairrank.pipeline.run import Run
-from fairrank.steps.evaluate import rank as step
+import pyarrow as pa
+
+from fairrank.engines import Tables
+from fairrank.engines.pieces import Step
+from fairrank.pipeline.study.evaluate import MEASURED_METHODS, measuring_step
+from fairrank.pipeline.study.state import StudyRun
+from fairrank.steps.evaluate.rank import rank_held_out
 from fairrank.trained import Description
 
 
-def rank(run: Run) -> None:
-    config, buckets = run.config, run.buckets
-    blind = all(method.reranker is None for method in config.methods)
-    made = run.apply(
-        step.rank_held_out,
-        heavy=True,
-        candidates=run.by_pool("candidates"),
-        splits=run.by_pool("splits"),
-        texts=run.by_pool("texts"),
-        states=run.rows("model_states").by(lambda rows: buckets.to_its_pools(rows.filter(pc.field("split") > 0))),
-        attributes=None if blind else run.by_pool("sensitive_attributes"),
-        descriptions=Description.of(config, run.log.feature_kinds, {}),
-        config=config,
+def rank(run: StudyRun) -> None:
+    descriptions = Description.of(run.config, run.log.feature_kinds, {})
+    step: Step = partial(rank_held_out, descriptions=descriptions, config=run.config)
+    # The rankings are by far the largest table. Measuring them in the task that makes them spares keeping them.
+    also_measure = "evaluate" in run.later_jobs
+    if also_measure:
+        step = partial(_rank_and_measure, step, measuring_step(run))
+    ranked = run.apply(
+        step, heavy=True, write=["rankings"], merge=MEASURED_METHODS, people=run.people, states=run.tested_states()
     )
-    run.write(rankings=run.in_pools(made["rankings"]))
-    run.forget("splits", "texts")
+    run.write()
+    run.handed_on.clear()
+    run.measured = ranked if also_measure else None
+
+
+def _rank_and_measure(rank: Step, measure: Step, people: pa.Table | None, states: pa.Table | None) -> Tables:
+    rankings = rank(people=people, states=states).get("rankings")
+    return {"rankings": rankings, **measure(rankings=rankings, people=people, states=states)}

@@ -1,35 +1,73 @@
-"""Holds out test rows, and names the protected groups."""
+"""Holds out test rows, draws the samples, and names the protected groups."""
 
-from typing import Any
+from collections.abc import Sequence
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import APPLICATION, summed
+from fairrank.columns import conformed, sum_of
+from fairrank.engines import Result
 from fairrank.errors import InputError
-from fairrank.pipeline.run import Run
+from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import studies
 from fairrank.privacy.rule import few
-from fairrank.steps.learn import groups
-from fairrank.steps.learn import split as step
+from fairrank.steps.learn import groups, sampling
+from fairrank.steps.learn import split as steps
 
 
-def split(run: Run) -> None:
-    config, buckets, people = run.config, run.buckets, run.by_pool("sensitive_attributes")
+def split(run: StudyRun) -> None:
+    config = run.config
     if not run.log.rows["validate"]["row_counts"]["sensitive_attributes"]:
         raise InputError("No application has a judgement to learn from: all are undecided, withdrawn or in open pools")
-    shared: dict[str, Any] = {"config": config, "buckets": buckets}
-    dates = run.by_pool("candidates", [*APPLICATION, "date"]) if config.source.date else None
-    counted = run.apply(step.count, ["days"], attributes=people, candidates=dates, **shared)
-    shared["cuts"] = step.cutoffs(counted.table("days"), config)
-    planned = run.apply(step.plan_pools, ["occupations"], pools=counted["pools"], groups=counted["groups"], **shared)
-    groups.check_studied(occupations := planned.table("occupations"))
-    assigned = run.apply(step.assign, heavy=True, attributes=people, candidates=dates, plans=planned["plans"], **shared)
-    barred = run.apply(step.tested_elsewhere, people=assigned["people"])["barred"] if config.source.id else None
-    made = run.apply(step.finish, ["cells", "unseen"], sides=assigned["sides"], barred=barred, config=config)
+    counted = run.apply(
+        steps.count_pools, merge={"days": sum_of("rows")}, people=run.people, config=config, buckets=run.buckets
+    )
+    cutoffs = steps.cutoff_days(counted.table("days"), config)
+    planned = run.apply(
+        steps.plan_splits,
+        collect=["occupations", "plans"],
+        pools=counted["pools"],
+        groups=counted["groups"],
+        cutoffs=cutoffs,
+        config=config,
+    )
+    occupations = planned.table("occupations")
+    groups.check_studied(occupations)
 
-    sizes = groups.group_sizes(made.table("cells"), occupations, config)
-    tiny = occupations.filter(pc.field("tiny_pools"))["occupation"].to_pylist()
-    unseen = summed(made.table("unseen"), ["occupation"]).to_pylist()
-    few_unseen = [row["occupation"] for row in unseen if any(few(row[str(k)]) for k in config.k)]
-    shown = studies.group_sizes(sizes, tiny, few_unseen)
-    run.write(splits=run.in_pools(made["splits"]), exact_group_sizes=sizes, group_sizes=shown)
+    settled = _settled_sides(run, planned.table("plans"), cutoffs, len(occupations))
+    run.people = settled["people"]
+    sizes = groups.group_sizes(settled.table("cells"), occupations, config)
+    with_tiny_pools = occupations.filter(pc.field("tiny_pools"))["occupation"].to_pylist()
+    with_few_unseen = [row["occupation"] for row in settled.records("unseen") if few(row["rows"])]
+    run.write(exact_group_sizes=sizes, group_sizes=studies.group_sizes(sizes, with_tiny_pools, with_few_unseen))
+
+
+def _settled_sides(run: StudyRun, plans: pa.Table, cutoffs: Sequence[float], occupations: int) -> Result:
+    config = run.config
+    assigned = run.apply(
+        steps.assign_sides,
+        heavy=True,
+        people=run.people,
+        plans=plans,
+        cutoffs=cutoffs,
+        config=config,
+        buckets=run.buckets,
+    )
+    checked = run.apply(
+        steps.cross_check,
+        collect=["sample_plans"],
+        appearances=assigned["appearances"],
+        training_pools=assigned["training_pools"],
+        config=config,
+        occupations=occupations,
+    )
+    return run.apply(
+        steps.settle_sides,
+        heavy=True,
+        write=["splits"],
+        merge={"cells": sum_of(*groups.SIDES), "unseen": sum_of("rows")},
+        people=assigned["people"],
+        barred=checked["barred"],
+        sample_plans=conformed(checked.table("sample_plans"), sampling.PLANS),
+        config=config,
+    )

@@ -15,6 +15,7 @@ from fairrank.methods import ORIGINAL
 from fairrank.metrics import intervals
 from fairrank.metrics.intervals import Estimate
 from fairrank.privacy import studies
+from fairrank.steps.evaluate.repeats import NDCG, SHARE, DesignEffect, DesignEffects, Subject
 from fairrank.steps.evaluate.summarise import AVERAGED, OF_GROUPS
 
 BETTER = {"ndcg": 1, "protected_share": 1, "parity_gap": -1, "ynn": 1, "consistency": 1}
@@ -51,18 +52,10 @@ def averages(found: pa.Table, collapsed: Collapsed) -> pa.Table:
     return records(made)
 
 
-def design_effects(squares: Array, config: Config) -> Array:
-    """From what `measure.repeats` gives, summed over the buckets: (occupation, all) × k × methods × (NDCG, shares)."""
-    # Chance alone can take a ratio under 1, and repeated applications never add certainty.
-    effects = np.maximum(1, squares[1:] / np.maximum(squares[0], 1e-12))
-    # Rounded, since the last bits of a sum depend on the buckets.
-    return effects.round(6).reshape(2, len(config.k), len(config.methods), 2)
-
-
-def comparisons(estimates: pa.Table, effects: Array, collapsed: Collapsed, config: Config) -> pa.Table:
+def comparisons(estimates: pa.Table, effects: DesignEffects, collapsed: Collapsed, config: Config) -> pa.Table:
     if not len(estimates):
         return estimates
-    names, made = [method.name for method in config.methods], []
+    made = []
     found = (
         estimates.filter(pc.field("metric") != "lift")
         .to_pandas()
@@ -70,7 +63,7 @@ def comparisons(estimates: pa.Table, effects: Array, collapsed: Collapsed, confi
         .fillna({"k": 0, "attribute": ""})
     )
     for (method, metric, k, attribute), rows in found.groupby(["method", "metric", "k", "attribute"]):
-        effect = effects[:, config.k.index(k), names.index(method), int(metric in OF_GROUPS)] if k else np.ones(2)
+        effect = effects.get(Subject(k, method, SHARE if metric in OF_GROUPS else NDCG), DesignEffect())
         failed = np.array([(method, name) in collapsed for name in rows.occupation])
         *each, overall = _family(rows, metric, k, failed, effect, config.splits.test_share)
         key = {"method": method, "metric": metric, "k": int(k) or None, "attribute": attribute or None}
@@ -89,7 +82,7 @@ def comparisons(estimates: pa.Table, effects: Array, collapsed: Collapsed, confi
 
 
 def _family(
-    rows: pd.DataFrame, metric: str, k: int, collapsed: Array, effect: Array, test_share: float
+    rows: pd.DataFrame, metric: str, k: int, collapsed: Array, effect: DesignEffect, test_share: float
 ) -> Iterator[dict[str, Any]]:
     """One metric's row for each occupation, then its overall row."""
     delta, variance, freedom, before, after = (
@@ -98,7 +91,7 @@ def _family(
     by_split, sign, each = (
         np.array(list(rows.by_split), float),
         BETTER[metric],
-        Estimate(delta, variance, freedom).widened(effect[0]),
+        Estimate(delta, variance, freedom).widened(effect.of_an_occupation),
     )
     p, margin = intervals.holm(each.p), each.margin
     for i, (name, people) in enumerate(zip(rows.occupation, rows.people, strict=True)):
@@ -110,7 +103,7 @@ def _family(
     def over(at: Array) -> Estimate:
         step = 1 / k if metric in OF_GROUPS else 0.0
         found = intervals.overall(Estimate(delta[at], variance[at], freedom[at]), by_split[at], test_share, step)
-        return found.widened(effect[1])
+        return found.widened(effect.overall)
 
     overall, doubts = over(np.ones(len(rows), bool)), _past_parity(metric, before, after)
     if collapsed.any() and not ((rest := over(~collapsed)).p < 0.05 and sign * rest.delta > 0):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,78 +14,98 @@ from fairrank.arrays.types import Array
 from fairrank.columns import stacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
-from fairrank.trained import Description, TrainedMethod
+from fairrank.steps.people import in_split
+from fairrank.trained import Description, Parts, Ranking, TrainedMethod
+
+
+class _Blind(NamedTuple):
+    """One occupation's ranking before any re-ranker. Methods that differ in their re-ranker alone share it."""
+
+    parts: Parts
+    ranking: Ranking
+    relevance: Array
+
+
+class _Ranked(NamedTuple):
+    """Held-out rows, as one method ranked them."""
+
+    rows: Array
+    rank: Array
+    predicted: Array
+    relevance: Array
+    rerank: Array
 
 
 def rank_held_out(
-    candidates: pa.Table | None,
-    splits: pa.Table | None,
-    states: pa.Table | None,
-    texts: pa.Table | None,
-    descriptions: Sequence[Description],
-    config: Config,
-    attributes: pa.Table | None = None,
+    people: pa.Table | None, states: pa.Table | None, descriptions: Sequence[Description], config: Config
 ) -> Tables:
-    """`attributes` are needed only by methods with a re-ranker."""
-    if candidates is None or splits is None or states is None:
+    """The rows of `rankings`. `states` are those of `model_states`, for these people's occupations at least."""
+    if people is None or states is None:
         return {}
-    people, learnt = (
-        Applications.judged(candidates, config.source, descriptions[0].kinds, attributes, texts),
-        defaultdict(list),
-    )
-    for row in states.to_pylist():
-        learnt[row["split"], row["method"]].append(row)
-    tests = splits.filter(pc.field("held_out"))
-    test_rows, test_splits = people.find(tests), tests["split"].to_numpy()
+    if all(method.reranker is None for method in config.methods):
+        people = people.drop_columns("attributes")
+    applications = Applications(people, config.source, descriptions[0].kinds)
+    states_of = defaultdict(list)
+    for row in of_occupations(states, applications).to_pylist():
+        states_of[row["split"], row["method"]].append(row)
+
     rankings: list[pa.Table] = []
-    for split in np.unique(test_splits).tolist():
-        held = np.zeros(len(people), bool)
-        held[test_rows[test_splits == split]] = True
+    for split in range(1, config.splits.count + 1):
+        is_held = in_split(people, "tested", split)
         # `score` ranks whole pools, and the top 10 of a slice is a far wider top. So everyone is ranked, and only
         # the places of the held-out are kept.
-        ranked = held if config.source.paper_protocol else np.isin(people.pool, people.pool[held])
+        is_ranked = is_held if config.source.paper_protocol else np.isin(applications.pool, applications.pool[is_held])
         models = [
-            TrainedMethod(own, [*learnt[split, None], *learnt[split, own.learner]], split) for own in descriptions
+            TrainedMethod(description, [*states_of[split, None], *states_of[split, description.learner]], split)
+            for description in descriptions
         ]
-        rankings += _rankings(people, people.by_occupation(np.flatnonzero(ranked)), held, models)
+        rankings += _rankings(applications, np.flatnonzero(is_ranked), is_held, models)
     return {"rankings": stacked(rankings)}
 
 
+def of_occupations(states: pa.Table, applications: Applications) -> pa.Table:
+    """The rows of `model_states` that these people's occupations have, or share with all others."""
+    occupation = pc.field("occupation")
+    return states.filter(occupation.is_null() | occupation.isin(applications.occupations))
+
+
 def _rankings(
-    people: Applications, occupations: dict[str, Array], held: Array, models: list[TrainedMethod]
+    applications: Applications, ranked_rows: Array, is_held: Array, models: list[TrainedMethod]
 ) -> Iterator[pa.Table]:
-    pieces: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
-    scores = people.table["score"].to_numpy()
-    for occupation, rows in occupations.items():
-        # Methods that differ in their re-ranker alone share one blind ranking.
-        shared: dict[str, Any] = {}
+    """A table for each method, in one split."""
+    by_method: dict[str, list[_Ranked]] = defaultdict(list)
+    for occupation, rows in applications.by_occupation(ranked_rows).items():
+        kept = is_held[rows]
+        by_learner: dict[str, _Blind | None] = {}
         for model in models:
-            if (learner := model.description.learner) not in shared:
-                parts = model.parts(occupation)
-                shared[learner] = parts and (
-                    parts,
-                    model.order(people, rows, parts),
-                    scaling.relevance(parts["scaler"], scores[rows]),
-                )
-            if shared[learner]:
-                parts, blind, relevance = shared[learner]
-                final = model.rerank(people, rows, parts, blind)
-                columns = (
-                    rows,
-                    final.rank,
-                    final.predicted,
-                    relevance,
-                    *([] if final.rerank is None else [final.rerank]),
-                )
-                pieces[model.method.name].append(tuple(column[held[rows]] for column in columns))
-    for name, own in pieces.items():
-        rows, rank, predicted, relevance, *outcomes = map(np.concatenate, zip(*own, strict=True))
+            learner = model.description.learner
+            if learner not in by_learner:
+                by_learner[learner] = _blind(model, applications, occupation, rows)
+            blind = by_learner[learner]
+            if blind is None:
+                continue
+            final = model.rerank(applications, rows, blind.parts, blind.ranking)
+            rerank = np.empty(0, object) if final.rerank is None else final.rerank[kept]
+            ranked = _Ranked(rows[kept], final.rank[kept], final.predicted[kept], blind.relevance[kept], rerank)
+            by_method[model.method.name].append(ranked)
+
+    for method, of_occupation in by_method.items():
+        ranked = _Ranked(*map(np.concatenate, zip(*of_occupation, strict=True)))
         yield with_columns(
-            people.named(rows),
-            method=name,
+            applications.named(ranked.rows),
+            method=method,
             split=np.int32(models[0].split),
-            rank=rank,
-            predicted_score=pa.array(predicted, mask=np.isinf(predicted)),
-            relevance=relevance,
-            rerank=pa.array(outcomes[0], pa.string()) if outcomes else pa.nulls(len(rows), pa.string()),
+            rank=ranked.rank,
+            predicted_score=pa.array(ranked.predicted, mask=np.isinf(ranked.predicted)),
+            relevance=ranked.relevance,
+            rerank=pa.array(ranked.rerank, pa.string()) if len(ranked.rerank) else pa.scalar(None, pa.string()),
         )
+
+
+def _blind(model: TrainedMethod, applications: Applications, occupation: str, rows: Array) -> _Blind | None:
+    """None if the method has no fit for this occupation."""
+    parts = model.parts(occupation)
+    if parts is None:
+        return None
+    scores = applications.table["score"].to_numpy()[rows]
+    return _Blind(parts, model.order(applications, rows, parts), scaling.relevance(parts["scaler"], scores))

@@ -37,9 +37,9 @@ def overlaps(outcomes: pa.Table, plan: Plan, config: Config) -> pa.Table:
         for rows in (rows for rows in segments(codes) if codes[rows[0]] >= 0):
             times = np.zeros((len(rows), chosen.shape[1]))
             np.add.at(times, combined(person[rows]), chosen[rows])
-            found.append(
-                {"attribute": attribute, "group_name": names[codes[rows[0]]], "products": (times.T @ times).tolist()}
-            )
+            for (first, second), product in np.ndenumerate(times.T @ times):
+                group = {"attribute": attribute, "group_name": names[codes[rows[0]]]}
+                found.append(group | {"first": first, "second": second, "product": product})
     return records(found)
 
 
@@ -57,7 +57,8 @@ class Fairness:
         self._products: dict[Group, Array] = {}
         for row in products:
             key = row["attribute"], row["group_name"]
-            self._products[key] = self._products.get(key, 0) + np.array(row["products"])
+            matrix = self._products.setdefault(key, np.zeros((len(self._methods), len(self._methods))))
+            matrix[row["first"], row["second"]] += row["product"]
         self._groups: dict[str, pd.DataFrame] = {}
         self.shortlisted: Mapping[str, int] = {}
         if not len(ratios):

@@ -70,20 +70,3 @@ def verdicts(found: list[dict[str, str]], config: Config) -> dict[str, dict[str,
         else own
         for name, own in said.items()
     }
-
-
-def only(kinds: Mapping[str, str], **tables: pa.Table | None) -> Tables:
-    """The tables without the features that were left out, which may be someone's birth date or title."""
-
-    def kept(table: pa.Table, name: str) -> pa.Array:
-        column = single(table[name])
-        return packed(
-            {f.name: own for f, own in zip(column.type, column.flatten(), strict=True) if f.name in kinds}, len(table)
-        )
-
-    stores = ("features", "categories", "texts")
-    return {
-        key: with_columns(table, **{name: kept(table, name) for name in stores if name in table.column_names})
-        for key, table in tables.items()
-        if table is not None
-    }

@@ -1,6 +1,6 @@
 """Sorts parsed rows into candidates and quarantine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from fairrank.applications import Applications
 from fairrank.arrays.segments import places
-from fairrank.columns import APPLICATION, blanked, joined, records, single, with_columns
+from fairrank.columns import APPLICATION, blanked, joined, packed, records, single, unpacked, with_columns
 from fairrank.config import Config
 from fairrank.config.sources import Source
 from fairrank.engines import Tables
@@ -53,7 +53,7 @@ def for_study(
     total: int | None,
     rare: Mapping[str, Sequence[str]],
 ) -> Tables:
-    """Only applications with a judgement go into the sensitive tables. `total` is the number of all rows."""
+    """As `validate`, and also marks who has no judgement and pools rare groups. `total` is the number of all rows."""
     source, made = config.source, dict(validate(rows, checks))
     if not (valid := made.pop("valid")):
         return made
@@ -61,18 +61,44 @@ def for_study(
         single(valid["unjudged"]), blanked(pa.repeat("open", len(valid)), ~still_open(valid, source))
     )
     valid = with_columns(valid, unjudged=unjudged, score=blanked(valid["score"], unjudged.is_valid()))
-    made["candidates"] = valid.select([*APPLICATION, "score", "unjudged", "date", "given", "features", "categories"])
     made["unjudged"] = pa.Table.from_struct_array(pc.value_counts(unjudged))
-    if not len(judged := valid.filter(unjudged.is_null()) if unjudged.null_count < len(valid) else valid):
-        return made
-    made["rare_groups"] = rare_names.holders(judged, rare)
-    judged = rare_names.pooled_attributes(judged, source.sensitive, rare)
-    finest = list(Applications(judged, source, {}).groups.values())[-1]
-    return made | {
-        "sensitive_attributes": with_columns(judged.select([*APPLICATION, "attributes"]), group_name=finest),
-        "texts": judged.select([*APPLICATION, "texts"]) if judged["texts"].type.num_fields else None,
-        "sample": None if source.paper_protocol else screen.drawn(judged, total or screen.ROWS, config),
-    }
+    made["valid"] = rare_names.pooled_attributes(valid, source.sensitive, rare)
+    if len(judged := _judged(valid)):
+        made["rare_groups"] = rare_names.holders(judged, rare)
+        if not source.paper_protocol:
+            made["sample"] = screen.drawn(_judged(made["valid"]), total or screen.ROWS, config)
+    return made
+
+
+def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source) -> Tables:
+    """The three tables that the lake keeps of valid applications, and the `people` that the later jobs work on.
+
+    Only the features in `kinds` stay: one that was left out may be someone's birth date or title. Only applications
+    with a judgement go into the sensitive tables.
+    """
+    valid = with_columns(valid, **{store: _only(valid[store], kinds) for store in ("features", "categories", "texts")})
+    shared_columns = [*APPLICATION, "score", "date", "given", "features", "categories"]
+    tables = {"candidates": valid.select([*shared_columns, "unjudged"])}
+    judged = _judged(valid)
+    if not len(judged):
+        return tables
+    applications = Applications(judged, source, {})
+    finest_groups = applications.groups[applications.finest.attribute]
+    tables["sensitive_attributes"] = with_columns(judged.select([*APPLICATION, "attributes"]), group_name=finest_groups)
+    tables["people"] = judged.select([*shared_columns, "attributes"])
+    if judged["texts"].type.num_fields:
+        tables["texts"] = judged.select([*APPLICATION, "texts"])
+        tables["people"] = with_columns(tables["people"], texts=judged["texts"])
+    return tables
+
+
+def _judged(valid: pa.Table) -> pa.Table:
+    return valid if valid["unjudged"].null_count == len(valid) else valid.filter(valid["unjudged"].is_null())
+
+
+def _only(features: pa.ChunkedArray, names: Collection[str]) -> pa.Array:
+    kept = [field.name for field in features.type if field.name in names]
+    return packed(unpacked(features, kept), len(features))
 
 
 def still_open(rows: pa.Table, source: Source) -> np.ndarray:

@@ -12,84 +12,102 @@ from fairrank import chance
 from fairrank.applications import Applications
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import Array
-from fairrank.columns import encode, joined, stacked, with_columns
+from fairrank.columns import combined, encode, joined, stacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
 from fairrank.features import KINDS
 from fairrank.steps.buckets import Buckets, bucket_count, by_key
+from fairrank.steps.people import in_split, without_sides
 from fairrank.trained import Parts
 
+LEVEL_ROWS_A_FIT = 20_000
+"""A guess at the uses of levels that one bucket of fits brings. It only sizes the buckets that count them."""
 
-def sample(
-    candidates: pa.Table,
-    attributes: pa.Table | None,
-    splits: pa.Table | None,
-    texts: pa.Table | None,
-    kinds: Mapping[str, str],
-    config: Config,
-    fits: Buckets,
-) -> Tables:
-    """The sample goes to a bucket for each split and each of `fits`."""
-    if splits is None:
+
+def gather_sample(people: pa.Table, kinds: Mapping[str, str], config: Config, fits: Buckets) -> Tables:
+    """Sends the sampled rows to a bucket for each split and each of `fits`, and their levels to be counted.
+
+    In the `sample`, a row stands once for each split, and `representative` is true or false.
+    """
+    sampled = people.filter(pc.field("sampled") != 0)
+    if not len(sampled):
         return {}
-    people, chosen = (
-        Applications.judged(candidates, config.source, kinds, attributes, texts),
-        splits.filter(pc.field("sampled")),
-    )
-    at, split = people.find(chosen), chosen["split"].to_numpy()
-    # A bit for each split that samples the row, so that a value is sent once and not once a split.
-    splits_of = np.zeros(len(people), np.int64)
-    np.bitwise_or.at(splits_of, at, 1 << split.astype(np.int64))
-    sampled, uses = np.flatnonzero(splits_of), []
-    person = chance.digests(people.table["candidate_id"].take(sampled))
-    for name, kind in kinds.items():
-        row, level = KINDS[kind].uses(people.features.values[name].take(sampled))
-        used = pa.table({"person": person[row], "splits": splits_of[sampled[row]], "level": level})
-        uses.append(with_columns(used, feature=name).drop_null())
-    rows, used = with_columns(people.table.take(at), split=split), stacked(uses)
+    samples = []
+    for split in range(config.splits.count + 1):
+        is_representative = in_split(sampled, "representative", split)
+        of_split = with_columns(without_sides(sampled), split=np.int32(split), representative=is_representative)
+        samples.append(of_split.filter(in_split(sampled, "sampled", split)))
+    sample = stacked(samples)
+    bucket = fits.first(sample) * (config.splits.count + 1) + sample["split"].to_numpy()
+    uses = _uses_of_levels(sampled, kinds, config)
     return {
-        "sample": with_columns(rows, bucket=fits.first(rows) * (config.splits.count + 1) + split),
-        "uses": by_key(used, used["level"], bucket_count(fits.count * 20_000)) if len(used) else None,
+        "sample": with_columns(sample, bucket=bucket),
+        "uses": by_key(uses, uses["level"], bucket_count(fits.count * LEVEL_ROWS_A_FIT)) if len(uses) else None,
     }
 
 
 def count_levels(uses: pa.Table, kinds: Mapping[str, str], splits: int) -> Tables:
-    """A rarer value is not learnt: it says little, and would store a few people's own words."""
-    found, least = [], pa.array([KINDS[kind].least_people for kind in kinds.values()])
+    """For each split, the levels that enough people have.
+
+    A rarer value is not learnt: it says little, and would store a few people's own words.
+    """
+    least_people = pa.array([KINDS[kind].least_people for kind in kinds.values()])
+    common_levels = []
     for split in range(splits + 1):
-        own = uses.filter(pc.bit_wise_and(uses["splits"], 1 << split).cast(pa.bool_()))
-        people = own.group_by(["feature", "level"], use_threads=False).aggregate([("person", "count_distinct")])
-        people = with_columns(people.rename_columns({"person_count_distinct": "people"}), split=split)
-        found.append(
-            people.filter(
-                pc.greater_equal(people["people"], least.take(pc.index_in(people["feature"], pa.array(kinds))))
-            )
-        )
-    return {"levels": stacked(found)}
+        of_split = uses.filter(in_split(uses, "sampled", split))
+        levels = of_split.group_by(["feature", "level"], use_threads=False).aggregate([("person", "count_distinct")])
+        levels = with_columns(levels.rename_columns({"person_count_distinct": "people"}), split=split)
+        needed = least_people.take(pc.index_in(levels["feature"], pa.array(kinds)))
+        common_levels.append(levels.filter(pc.greater_equal(levels["people"], needed)))
+    return {"levels": stacked(common_levels)}
 
 
-def encoders(counts: Sequence[Mapping[str, Any]], kinds: Mapping[str, str], splits: int) -> list[Parts]:
-    """For each split, the states `encoder` and `flags`: the commonest values of each feature in its training rows."""
-    found = defaultdict(list)
-    for row in sorted(counts, key=lambda row: (-row["people"], row["level"])):
-        found[row["split"], row["feature"]].append(row["level"])
+def commonest_levels(levels: pa.Table, kinds: Mapping[str, str]) -> pa.Table:
+    """For each split and feature, as many of its commonest levels as can be learnt, the commonest first."""
+    levels = levels.sort_by([("people", "descending"), ("level", "ascending")])
+    feature = pc.index_in(levels["feature"], pa.array(kinds)).to_numpy()
+    most_levels = np.array([KINDS[kind].most_columns + KINDS[kind].most_flags for kind in kinds.values()])
+    place = places(combined(levels["split"].to_numpy(), feature), np.zeros(len(levels)))
+    return levels.filter(place <= most_levels[feature])
+
+
+def encoders(levels: Sequence[Mapping[str, Any]], kinds: Mapping[str, str], splits: int) -> list[Parts]:
+    """For each split, the states `encoder` and `flags`, from the rows that `commonest_levels` gave."""
+    levels_of = defaultdict(list)
+    for row in levels:
+        levels_of[row["split"], row["feature"]].append(row["level"])
     parts: list[Parts] = [{"encoder": {}, "flags": {}} for _ in range(splits + 1)]
-    for (split, feature), names in sorted(found.items()):
-        kind = KINDS[kinds[feature]]
-        chosen = {"encoder": names[: kind.most_columns], "flags": names[kind.most_columns :][: kind.most_flags]}
-        for part, levels in chosen.items():
-            parts[split][part] |= {feature: np.array(sorted(levels))} if levels else {}
+    for (split, feature), names in sorted(levels_of.items()):
+        most_columns = KINDS[kinds[feature]].most_columns
+        for part, chosen in (("encoder", names[:most_columns]), ("flags", names[most_columns:])):
+            if chosen:
+                parts[split][part][feature] = np.array(sorted(chosen))
     return parts
 
 
 def in_training_order(rows: pa.Table, seed: int) -> tuple[pa.Table, Array]:
-    """Pools, and people within them, in an order that follows from their names alone; and each row's pool."""
-    pool_draw, name = chance.draw(seed, "order", rows), encode(joined(rows, ["occupation", "pool"]))[0]
+    """Sorts pools, and people within them, by their names' hashes. Returns the rows, and a number for each's pool."""
+    pool_draw = chance.draw(seed, "order", rows)
+    person_draw = chance.extend(pool_draw, rows["split"], rows["candidate_id"])
     # The draw ignores letter case, so the name keeps `R1` and `r1` apart.
-    order = np.lexsort((chance.extend(pool_draw, rows["split"], rows["candidate_id"]), name, pool_draw))
-    return rows.take(order), np.cumsum(np.diff(name[order], prepend=name[order[:1]]) != 0)
+    pool_name = encode(joined(rows, ["occupation", "pool"]))[0]
+    order = np.lexsort((person_draw, pool_name, pool_draw))
+    starts_a_pool = np.diff(pool_name[order], prepend=pool_name[order[:1]]) != 0
+    return rows.take(order), np.cumsum(starts_a_pool)
 
 
-def first_of_each_pool(pool: Array, count: int, piece: int = 25) -> Array:
-    """`count` rows, taking `piece` from one pool before the next, so that they hold pairs."""
-    return np.argsort((places(pool, np.zeros(len(pool))) - 1) // piece, kind="stable")[:count]
+def first_of_each_pool(pool: Array, count: int, rows_at_a_time: int = 25) -> Array:
+    """Picks `count` rows. It takes several from one pool before it goes to the next, so that they hold pairs."""
+    turn = (places(pool, np.zeros(len(pool))) - 1) // rows_at_a_time
+    return np.argsort(turn, kind="stable")[:count]
+
+
+def _uses_of_levels(sampled: pa.Table, kinds: Mapping[str, str], config: Config) -> pa.Table:
+    """A row for each person and each level or item that they have. Its bits say which splits sampled them."""
+    values = Applications(sampled, config.source, kinds).features.values
+    users = pa.table({"person": chance.digests(sampled["candidate_id"]), "sampled": sampled["sampled"]})
+    uses = []
+    for feature, kind in kinds.items():
+        row, level = KINDS[kind].uses(values[feature])
+        uses.append(with_columns(users.take(row), level=level, feature=feature).drop_null())
+    return stacked(uses)

@@ -7,19 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from fairrank.applications import Applications
 from fairrank.arrays import states
 from fairrank.arrays.types import Array, State
 from fairrank.columns import records, with_columns
-from fairrank.config import Config
 from fairrank.engines import Tables
 from fairrank.errors import UsageError
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.buckets import Buckets
 from fairrank.steps.learn.sample import first_of_each_pool, in_training_order
+from fairrank.steps.people import in_split, without_sides
 from fairrank.steps.score import watched
 from fairrank.trained import Description, TrainedMethod
 
@@ -42,20 +41,10 @@ class Spread(NamedTuple):
     squares: Array
 
 
-def sample(
-    candidates: pa.Table,
-    splits: pa.Table | None,
-    texts: pa.Table | None,
-    kinds: Mapping[str, str],
-    config: Config,
-    fits: Buckets,
-) -> Tables:
-    """The rows that split 0 learnt from, each occupation's in one bucket."""
-    if splits is None:
-        return {}
-    people = Applications.judged(candidates, config.source, kinds, None, texts)
-    chosen = splits.filter(pc.field("sampled") & (pc.field("split") == 0))
-    return {"sample": fits.by_occupation(with_columns(people.table.take(people.find(chosen)), split=0))}
+def gather_sample(people: pa.Table, fits: Buckets) -> Tables:
+    """Sends the representative rows of split 0 to a bucket for each of `fits`."""
+    rows = without_sides(people).drop_columns("attributes").filter(in_split(people, "representative", 0))
+    return {"sample": fits.by_occupation(with_columns(rows, split=0))}
 
 
 def baselines(

@@ -65,7 +65,12 @@ def score(rows: pa.Table, model: TrainedMethod, explain: Explain = "exact", watc
         **dict(zip(about[0], records(about).take(people.occupation).columns, strict=True)),
     )
     sums = drift.tally(people, predicted, model) if watch else None
-    return {"scores": scores, "reasons": points.table(), "usage": records([*counts, lots]), "drift": sums}
+    return {"scores": scores, reasons_table(model): points.table(), "usage": records([*counts, lots]), "drift": sums}
+
+
+def reasons_table(model: TrainedMethod) -> str:
+    """Beside a re-ranker's order, the points would show who was moved, so those are kept apart."""
+    return "sensitive_reasons" if model.method.reranker else "reasons"
 
 
 def _tied(pool: Array, predicted: Array, rank: Array) -> Array:

@@ -1,0 +1,86 @@
+"""The embedded engine's processes, in which heavy steps run side by side."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from importlib import import_module
+from multiprocessing import resource_tracker
+from threading import Thread
+from typing import Any
+
+from fairrank.engines.pieces import Piece, Step, from_bytes, run_step, to_bytes
+
+ENVIRONMENT = {
+    # As in Spark's workers, so that a sum rounds alike on both engines.
+    "OMP_NUM_THREADS": "1",
+    # Freed memory is kept for the next array. Asking the kernel for it again took a fifth of a study's time.
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "268435456",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+IDLE_SECONDS = 60
+
+
+class Workers:
+    """A process for each core. They outlive a call, so that the next one in a notebook finds their imports made."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def start_importing(self, modules: Iterable[str]) -> None:
+        for _ in range(self._count):
+            self._submit(_import, modules)
+
+    def run_step(self, step: Step, arguments: list[str], pieces: Iterable[Piece], bucket: int) -> Iterable[Piece]:
+        """As `pieces.run_step`, in one of the processes."""
+        outputs = self._submit(_run_packed, step, arguments, _packed(pieces), bucket).result()
+        return _unpacked(outputs)
+
+    def kill(self) -> None:
+        self._executor().shutdown(wait=False, kill_workers=True)
+
+    def _submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        # Ctrl-C reaches every process of the terminal. Workers start with it blocked, so only this one reports it.
+        executor = self._executor()
+        resource_tracker.ensure_running()  # Starting it later would lift the block.
+        blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return executor.submit(work, *arguments)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
+
+    def _executor(self) -> Any:
+        from joblib.externals.loky import get_reusable_executor
+
+        return get_reusable_executor(self._count, timeout=IDLE_SECONDS, initializer=_end_with_parent, env=ENVIRONMENT)
+
+
+def _packed(pieces: Iterable[Piece]) -> list[Piece]:
+    """The pieces with bytes in place of their tables. Pickling a slice would copy the whole table behind it."""
+    return [piece._replace(table=to_bytes(piece.table)) for piece in pieces]
+
+
+def _unpacked(pieces: Iterable[Piece]) -> Iterable[Piece]:
+    return (piece._replace(table=from_bytes(piece.table)) for piece in pieces)
+
+
+def _run_packed(step: Step, arguments: list[str], pieces: list[Piece], bucket: int) -> list[Piece]:
+    return _packed(run_step(step, arguments, _unpacked(pieces), bucket))
+
+
+def _import(modules: Iterable[str]) -> None:
+    for module in modules:
+        import_module(module)
+
+
+def _end_with_parent() -> None:
+    """Makes a worker end when the job does. A scheduler may kill the job's first process alone."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    Thread(target=watch, args=[os.getppid()], daemon=True).start()
