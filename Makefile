@@ -60,6 +60,7 @@ bench: install
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m benchmarks.fits
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.traffic
 
 docs: install
 	$(BIN)/python docs/tables.py > docs/tables.md

@@ -5,6 +5,7 @@ The cases xing and bios need FAIRRANK_DATA.
 
 import csv
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -26,6 +27,7 @@ from fairrank.sources import demo
 from . import exports
 from .measure import ROOT, SUBMIT, Cost, measure, settings
 
+PAIRS = 3
 HEAP = ("--master", "local[*]", "--driver-memory", "4g")
 ENGINES = {"embedded": [sys.executable, "-P", "-m", "fairrank.jobs"], "spark": [SUBMIT, *HEAP]}
 LOPSIDED = {"occupations": 200, "zipf": 1.3}
@@ -44,19 +46,28 @@ def xing(folder: Path) -> None:
 
 
 def million(folder: Path) -> None:
-    data = _generated(folder, 1_000_000, **LOPSIDED)
-    costs = {
-        engine: _study(folder, engine, folder / "table.yaml", engine, source__path=data, **PAPER) for engine in ENGINES
-    }
-    _ratios("Study of 1,000,000", costs, _floor(folder, "parquet", data, _ranked(folder, "spark") / 35e6, 7, 5))
-    for people, path in ((500, _generated(folder, 500, occupations=2)), (1_000_000, data)):
+    """The paper's methods. The machine's speed drifts, so each study is timed beside a floor of its own."""
+    data = generated(folder, 1_000_000, **LOPSIDED)
+    ratios: dict[str, list[float]] = {engine: [] for engine in ENGINES}
+    for _ in range(PAIRS):
+        costs = {}
+        for engine in ENGINES:
+            shutil.rmtree(folder / engine, ignore_errors=True)
+            costs[engine] = _study(folder, engine, folder / "table.yaml", engine, source__path=data, **PAPER)
+        floor = _floor(folder, "parquet", data, _ranked(folder, "spark") / 35e6, 7, 5)
+        _ratios("Study of 1,000,000", costs, floor)
+        for engine, cost in costs.items():
+            ratios[engine].append(cost.wall / floor.wall)
+    for engine in ENGINES:
+        print(f"Median of {PAIRS} pairs, {engine}: {np.median(ratios[engine]):.2f} times the floor", flush=True)
+    for people, path in ((500, generated(folder, 500, occupations=2)), (1_000_000, data)):
         costs = {engine: _score(folder, engine, path, "lfr", engine) for engine in ENGINES}
         _ratios(f"score of {people:,}", costs, _floor(folder, "parquet", path, 1, 1, 1))
 
 
 def defaults(folder: Path) -> None:
     """All nine default methods, each fitted to every occupation."""
-    data = _generated(folder, 1_000_000, **LOPSIDED)
+    data = generated(folder, 1_000_000, **LOPSIDED)
     print(
         "Study of 1,000,000, default methods:",
         _study(folder, "s", folder / "table.yaml", "embedded", source__path=data),
@@ -67,7 +78,7 @@ def ranking(folder: Path) -> None:
     """In memory beside LightGBM, and through `score` with and without reasons."""
     from lightgbm import LGBMRanker
 
-    data = _generated(folder, 1_000_000, **LOPSIDED)
+    data = generated(folder, 1_000_000, **LOPSIDED)
     rows = pq.read_table(data).to_pandas()
     past, keys = rows[::10], {"methods": ["original", "scorecard"], "splits": {"count": 1}, "quiet": True}
     study = fairrank.study(past, **SOURCE, **keys, lake=folder / "s", run_id="s")
@@ -105,22 +116,24 @@ def text(folder: Path) -> None:
 
 
 def ten_million(folder: Path) -> None:
-    data = _generated(folder, 10_000_000, **LOPSIDED)
-    print(
-        "10,000,000, one split:",
-        _study(folder, "s", folder / "table.yaml", "spark", source__path=data, splits__count=1, **PAPER),
-    )
+    """All nine default methods on Spark, beside the same for a million."""
+    costs = []
+    for people in (1_000_000, 10_000_000):
+        data = generated(folder, people, **LOPSIDED)
+        costs.append(_study(folder, f"s{people}", folder / "table.yaml", "spark", source__path=data))
+        print(f"{people:,} on Spark, default methods: {costs[-1]}", flush=True)
+    print(f"Ten times the people take {costs[1].wall / costs[0].wall:.1f} times as long")
 
 
 def one_pool(folder: Path) -> None:
-    data = _generated(folder, 1_000_000, occupations=1, pool_size=1_000_000)
+    data = generated(folder, 1_000_000, occupations=1, pool_size=1_000_000)
     print(
         "1,000,000 in one pool:", _study(folder, "pool", folder / "table.yaml", "embedded", source__path=data, **PAPER)
     )
 
 
 def many_occupations(folder: Path) -> None:
-    data = _generated(folder, 1_000_000, occupations=20_000)
+    data = generated(folder, 1_000_000, occupations=20_000)
     cost = _study(folder, "many", folder / "table.yaml", "embedded", source__path=data, splits__count=1, **PAPER)
     print("20,000 occupations of 50, one split:", cost)
 
@@ -147,7 +160,7 @@ def bios(folder: Path) -> None:
     )
 
 
-def _generated(folder: Path, applicants: int, **shape: float) -> Path:
+def generated(folder: Path, applicants: int, **shape: float) -> Path:
     """Demo applicants as Parquet, so that the study and its floor read the same files."""
     source, path = DemoSource.model_validate({"applicants": applicants, **shape}), Path(tempfile.mkdtemp(dir=folder))
     blocks = range(-(-applicants // demo.BLOCK))

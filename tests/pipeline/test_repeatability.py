@@ -8,6 +8,7 @@ import pyarrow as pa
 from fairrank.lake.runlog import STUDY
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
+from fairrank.pipeline.study import state
 from fairrank.steps import buckets
 from tests.commands import Study, only_embedded
 from tests.export import all_rows
@@ -91,3 +92,11 @@ def test_a_run_id_keeps_its_configuration_and_input(own_study, tmp_path):
     finally:
         (own_study.folder / "export.csv").write_bytes(original)
     assert "belongs to a study" in own_study.job("audit", "--outcome", "Referred", code=2).err
+
+
+@only_embedded
+def test_models_too_large_to_ship_meet_the_people_in_a_shuffle(study, own_study, monkeypatch):
+    monkeypatch.setattr(state, "SHIPPED_BYTES", 0)
+    own_study.run_id = "shuffled"
+    own_study.job("run")
+    assert_same(own_study, study, ["rankings", "metrics", "comparisons"])
