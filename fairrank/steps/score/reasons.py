@@ -53,15 +53,14 @@ class Points:
         people, found = self._people, []
         for name, pieces in self._found.items():
             rows, points = (np.concatenate([piece[i] for piece in pieces]) for i in (0, 1))
-            value, pool, known = self._value(name, rows, pieces), people.pool[rows], ~np.isnan(points)
-            others = np.bincount(pool, known)[pool] - known
-            usual = (np.bincount(pool, np.where(known, points, 0))[pool] - points) / np.maximum(others, 1)
+            value = self._value(name, rows, pieces)
+            known = ~np.isnan(points)
             table = with_columns(
                 people.table.select([*APPLICATION, "source_file", "row_number"]).take(rows),
                 feature=name,
                 value=value,
                 points=pa.array(points, mask=~known),
-                versus_pool=pa.array(np.where(others > 0, points - usual, 0), mask=~known),
+                versus_pool=pa.array(versus_pool(points, people.pool[rows]), mask=~known),
                 **{mark: own[rows] for mark, own in self._marks.items()},
             )
             found.append(table)
@@ -78,6 +77,17 @@ class Points:
         if kind in ("date", "boolean"):
             return each_value(pc.round(values), lambda value: spelt(value, kind, people.source), pa.string())
         return values.cast(pa.string())
+
+
+def versus_pool(points: Array, pool: Array) -> Array:
+    """Returns each row's points less the mean of the others in its pool, or 0 if there are none. NaN is left out."""
+    is_known = ~np.isnan(points)
+    others = np.bincount(pool, is_known)[pool] - is_known
+    # The last bit of a sum depends on the order of its terms, and rows arrive in any order.
+    ascending = np.argsort(points)
+    pool_totals = np.bincount(pool[ascending], np.where(is_known, points, 0)[ascending])
+    mean_of_others = (pool_totals[pool] - points) / np.maximum(others, 1)
+    return np.where(others > 0, points - mean_of_others, 0)
 
 
 def _earning(present: Array, points: Array, columns: Sequence[Column]) -> pa.Array:
