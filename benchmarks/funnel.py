@@ -16,11 +16,15 @@ from fairrank.steps.audit import funnel, periods
 STAGES = ("Applied", "Screen", "Interview", "Offer")
 KEYS = {"id": "id", "occupation": "job", "pool": "req", "score": "stage", "score_order": STAGES}
 KEYS |= {"status": "status", "undecided": ["Active"], "withdrawn": ["Withdrew"], "sensitive": ["sex", "race"]}
+REQUISITION = 50
+"""Applications, on average."""
 RACES = {"white": 0.6, "black": 0.2, "asian": 0.15, "other": 0.05}
 
 
 @dataclass(frozen=True)
 class Process:
+    """A simulated way of hiring."""
+
     occupations: int = 6
     applications: int = 2000
     """To each occupation, in requisitions of 50."""
@@ -38,28 +42,42 @@ class Process:
 
     @property
     def planted(self) -> set[tuple[str, str]]:
-        return {(STAGES[self.step], f"job {job}") for job in range(2) if self.bias}
+        """The stages and occupations in which women lose."""
+        return {(STAGES[self.step], f"job {job}") for job in range(2)} if self.bias else set()
 
     def export(self, seed: int) -> pd.DataFrame:
-        rng, size = np.random.default_rng(seed), self.occupations * self.applications
-        job, person = np.arange(size) // self.applications, np.arange(size) // self.repeats
-        woman, race = rng.random(size)[person] < 0.45, rng.choice(list(RACES), size, p=list(RACES.values()))[person]
-        requisitions = self.applications // 50
-        leaning = norm.cdf(rng.normal(size=size) + self.sorting * (woman - 0.5))
-        req = (leaning * requisitions).astype(int)
-        bar = norm.isf(self.passing) + np.linspace(-0.8, 0.8, requisitions)[req, None]
-        judged = self.merit**0.5 * rng.normal(size=size)[person, None] + (1 - self.merit) ** 0.5 * rng.normal(
-            size=(size, 3)
-        )
-        judged[:, self.step - 1] -= self.bias * (woman & (job < 2))
-        stage = (judged > bar).cumprod(axis=1).sum(axis=1)
+        """Simulates a year's applications, with the stage that each reached."""
+        rng = np.random.default_rng(seed)
+        size = self.occupations * self.applications
+        job = np.arange(size) // self.applications
+        person = np.arange(size) // self.repeats
+        is_woman = rng.random(size)[person] < 0.45
+        race = rng.choice(list(RACES), size, p=list(RACES.values()))[person]
+
+        # The later a requisition's number, the higher its bar.
+        requisitions = self.applications // REQUISITION
+        leaning = norm.cdf(rng.normal(size=size) + self.sorting * (is_woman - 0.5))
+        requisition = (leaning * requisitions).astype(int)
+        bar = norm.isf(self.passing) + np.linspace(-0.8, 0.8, requisitions)[requisition, None]
+
+        merit = rng.normal(size=size)[person, None]
+        luck = rng.normal(size=(size, len(STAGES) - 1))
+        judgement = self.merit**0.5 * merit + (1 - self.merit) ** 0.5 * luck
+        judgement[is_woman & (job < 2), self.step - 1] -= self.bias
+        stage = (judgement > bar).cumprod(axis=1).sum(axis=1)
         status = rng.choice(["Closed", "Active", "Withdrew"], size, p=[0.92, 0.04, 0.04])
-        stage = np.where(status == "Closed", stage, np.minimum(stage, rng.integers(3, size=size)))
-        rows = {"id": person.astype(str), "job": [f"job {own}" for own in job], "req": req.astype(str)}
-        rows |= {"stage": np.array(STAGES)[stage], "status": status, "sex": np.where(woman, "female", "male")}
-        rows |= {"race": np.where(rng.random(size)[person] < 0.05, None, race)}
-        rows |= {"date": np.datetime64("2026-01-01") + rng.integers(365, size=size)}
-        return pd.DataFrame(rows).drop_duplicates(["id", "job", "req"], ignore_index=True)
+        stage = np.where(status == "Closed", stage, np.minimum(stage, rng.integers(len(STAGES) - 1, size=size)))
+        columns = {
+            "id": person.astype(str),
+            "job": [f"job {number}" for number in job],
+            "req": requisition.astype(str),
+            "stage": np.array(STAGES)[stage],
+            "status": status,
+            "sex": np.where(is_woman, "female", "male"),
+            "race": np.where(rng.random(size)[person] < 0.05, None, race),
+            "date": np.datetime64("2026-01-01") + rng.integers(365, size=size),
+        }
+        return pd.DataFrame(columns).drop_duplicates(["id", "job", "req"], ignore_index=True)
 
 
 def named(rows: pd.DataFrame) -> set[tuple[str, str | None]]:
@@ -73,10 +91,12 @@ def named(rows: pd.DataFrame) -> set[tuple[str, str | None]]:
         unjudged=pa.array(rows.status.where(rows.status != "Closed"), pa.string()),
         attributes=packed({name: pa.array(rows[name]) for name in source.sensitive}, len(rows)),
     )
-    people, passed = Applications(table, source, {}), funnel.passed_stages(table, len(STAGES) - 1)
-    ratios = periods.ratios(periods.count(periods.outcomes(people, passed, None, 1), source.attributes))
-    found = funnel.funnel(ratios, funnel.within_pools(people, passed), STAGES[1:])
-    return {(row["stage"], row["occupation"]) for row in found.filter(found["finding"]).to_pylist()}
+    people = Applications(table, source, {})
+    passed = funnel.passed_stages(table, len(STAGES) - 1)
+    outcomes = periods.outcomes(people, passed, period=None, buckets=1)
+    ratios = periods.ratios(periods.count(outcomes, source.attributes))
+    steps = funnel.funnel(ratios, funnel.within_pools(people, passed), STAGES[1:])
+    return {(row["stage"], row["occupation"]) for row in steps.filter(steps["finding"]).to_pylist()}
 
 
 def right(process: Process, seeds: range) -> float:
@@ -98,14 +118,18 @@ CASES = {
     "0.6 at step 2, with 500 applications an occupation": replace(BIASED, applications=500),
 }
 
-if __name__ == "__main__":
+
+def main() -> None:
+    """Prints a line for each case."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=200)
     options = parser.parse_args()
     for name, case in CASES.items():
         share = right(case, range(options.first_seed, options.first_seed + options.seeds))
-        print(
-            f"{name}: " + (f"exactly right in {share:.1%}" if case.bias else f"a finding in {1 - share:.1%}"),
-            flush=True,
-        )
+        verdict = f"exactly right in {share:.1%}" if case.bias else f"a finding in {1 - share:.1%}"
+        print(f"{name}: {verdict}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

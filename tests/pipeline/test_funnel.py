@@ -36,7 +36,8 @@ def at_step(rows, step):
 
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory):
-    rows, lake = PROCESS.export(3), tmp_path_factory.mktemp("funnel")
+    rows = PROCESS.export(3)
+    lake = tmp_path_factory.mktemp("funnel")
     rows["job"] = rows.job.replace("job 2", FORMULA)
     rows.loc[::50, "date"] = None
     with pytest.MonkeyPatch.context() as patch:
@@ -45,31 +46,33 @@ def audited(tmp_path_factory):
 
 
 def test_every_count_is_that_of_pandas(audited):
-    rows, found, _ = audited
+    rows, audit_run, _ = audited
     quarter = rows.date.dt.to_period("Q").dt.strftime("%Y-Q%q").fillna("undated")
     expected = {}
     for step in (1, 2, 3):
-        own = at_step(rows.assign(quarter=quarter, whole="all"), step)
+        counted = at_step(rows.assign(quarter=quarter, whole="all"), step)
         for attribute in ("sex", "race", "sex × race"):
             for scope in (["job", "quarter"], ["job", "whole"], ["whole", "quarter"], ["whole", "whole"]):
-                counts = own.groupby([*(own[name] for name in scope), own[attribute].fillna("unknown")]).passed
+                counts = counted.groupby(
+                    [*(counted[name] for name in scope), counted[attribute].fillna("unknown")]
+                ).passed
                 for key, *figures in counts.agg(["size", "sum"]).itertuples():
                     expected[STAGES[step], attribute, *key] = figures
-    exact = found.tables["exact_funnel"].fillna({"occupation": "all", "period": "all"})
+    exact = audit_run.tables["exact_funnel"].fillna({"occupation": "all", "period": "all"})
     exact = exact.set_index(["stage", "attribute", "occupation", "period", "group_name"])
     assert {key: figures for key, *figures in exact[["applicants", "selected"]].itertuples()} == expected
-    assert found.tables["quarantine"].empty
+    assert audit_run.tables["quarantine"].empty
 
 
 def test_the_test_is_that_of_statsmodels(audited):
-    rows, found, _ = audited
-    tested = found.tables["exact_funnel"].query("p_value.notna() and attribute != 'sex × race'")
+    rows, audit_run, _ = audited
+    tested = audit_run.tables["exact_funnel"].query("p_value.notna() and attribute != 'sex × race'")
     assert len(tested) > 50
     for row in tested[::3].itertuples():
-        own = at_step(rows[rows.job == row.occupation] if row.occupation else rows, row.step)
-        own = own.dropna(subset=row.attribute)
-        cell = 2 * (own[row.attribute] == row.group_name) + own.passed
-        tables = [np.bincount(pool, minlength=4).reshape(2, 2) for _, pool in cell.groupby([own.job, own.req])]
+        counted = at_step(rows[rows.job == row.occupation] if row.occupation else rows, row.step)
+        counted = counted.dropna(subset=row.attribute)
+        cell = 2 * (counted[row.attribute] == row.group_name) + counted.passed
+        tables = [np.bincount(pool, minlength=4).reshape(2, 2) for _, pool in cell.groupby([counted.job, counted.req])]
         test = StratifiedTable([table for table in tables if table.sum() > 1]).test_null_odds()
         assert row.p_value == pytest.approx(test.pvalue, abs=1e-8)
 
@@ -96,7 +99,7 @@ def test_a_faint_loss_everywhere_is_named_for_all_occupations_together():
 
 def test_periods_take_nothing_from_the_rows_of_all_periods():
     rows = Process(occupations=3, applications=300).export(0)
-    dated, plain = (audit(rows, run_id="a", **own).tables for own in ({"period": "month"}, {"date": None}))
+    dated, plain = (audit(rows, run_id="a", **changes).tables for changes in ({"period": "month"}, {"date": None}))
     pd.testing.assert_frame_equal(dated["impact_ratios"], plain["impact_ratios"])
     whole = dated["funnel"].query("period.isna()").reset_index(drop=True)
     pd.testing.assert_frame_equal(whole, plain["funnel"])
@@ -104,12 +107,12 @@ def test_periods_take_nothing_from_the_rows_of_all_periods():
 
 def test_impact_ratios_of_stages_count_the_decided_above_the_median():
     rows = Process(occupations=1, applications=400, passing=0.95).export(0)
-    found = audit(rows, period="month").tables
+    tables = audit(rows, period="month").tables
     decided = rows[rows.status == "Closed"]
     assert (decided.stage == "Offer").mean() > 0.5
-    overall = found["exact_impact_ratios"].query("attribute == 'sex' and occupation.isna()")
+    overall = tables["exact_impact_ratios"].query("attribute == 'sex' and occupation.isna()")
     assert overall.selected.tolist() == (decided.stage == "Offer").groupby(decided.sex).sum().tolist()
-    assert set(found["funnel"].period.dropna()) == {f"2026-{month:02}" for month in range(1, 13)}
+    assert set(tables["funnel"].period.dropna()) == {f"2026-{month:02}" for month in range(1, 13)}
 
 
 @pytest.mark.parametrize(
@@ -127,8 +130,8 @@ def test_wrong_calls_are_refused(audited, changes, message):
 
 
 def test_the_report_has_the_answer_the_trend_and_what_new_york_city_asks_for(audited, tmp_path):
-    rows, found, _ = audited
-    page = found.report(tmp_path / "audit.html", exact=True).read_text()
+    rows, audit_run, _ = audited
+    page = audit_run.report(tmp_path / "audit.html", exact=True).read_text()
     text = " ".join(re.sub("<[^>]*>", " ", page).split())
     assert re.search(r"female \(sex\) loses most at Interview in job [01]: \d+ of \d+ passed", text)
     decided = rows[rows.status == "Closed"]
@@ -148,13 +151,16 @@ def test_whoever_has_a_score_counts_in_the_median_and_the_rates(tmp_path):
     rows.loc[rows.index % 18 == 0, "test"] = np.nan
     rows.loc[rows.test.isna(), "status"] = "Withdrew"
     statuses = {"status": "status", "undecided": "Active", "withdrawn": "Withdrew"}
-    found = fairrank.audit(rows, outcome="test", occupation="job", sensitive=["sex"], quiet=True, **statuses)
+    audit_run = fairrank.audit(rows, outcome="test", occupation="job", sensitive=["sex"], quiet=True, **statuses)
 
     scored = rows.dropna()
     expected = (scored.test > scored.test.median()).groupby(scored.sex).agg(["size", "sum"]).to_numpy().tolist()
     for name in ("exact_impact_ratios", "exact_funnel"):
-        assert found.tables[name].query("occupation.isna()")[["applicants", "selected"]].to_numpy().tolist() == expected
-    exact, shown = (found.report(tmp_path / "a.html", exact).read_text() for exact in (True, False))
+        assert (
+            audit_run.tables[name].query("occupation.isna()")[["applicants", "selected"]].to_numpy().tolist()
+            == expected
+        )
+    exact, shown = (audit_run.report(tmp_path / "a.html", exact).read_text() for exact in (True, False))
     assert f"median of all applications, {scored.test.median():g}." in exact and "56 withdrawn" in exact
     assert f"median of all applications, about {scored.test.median():.0f}." in shown
 
@@ -162,7 +168,8 @@ def test_whoever_has_a_score_counts_in_the_median_and_the_rates(tmp_path):
 def test_the_exact_report_is_whole_and_says_that_it_is_restricted(tmp_path):
     rows = Process(occupations=3, applications=100).export(0)
     rows.loc[:1, "race"] = "Sami"
-    audit(rows, lake=(lake := tmp_path / "lake"), run_id="a")
+    lake = tmp_path / "lake"
+    audit(rows, lake=lake, run_id="a")
     report = ["report", "--lake", lake, "--run-id", "a", "--out"]
     for name, more in (("open.html", []), ("exact.html", ["--exact"]), ("exact.xlsx", ["--exact"])):
         commands.fairrank(*report, tmp_path / name, *more)
@@ -204,21 +211,23 @@ def test_a_report_costs_no_file(audited, tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
     try:
-        said = commands.fairrank(*report, tmp_path / "last.html", code=1).err
+        printed = commands.fairrank(*report, tmp_path / "last.html", code=1).err
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert "last.html: File too large" in said
+    assert "last.html: File too large" in printed
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
     assert not any(file.exists() for file in inside)
 
 
 def test_the_workbook_has_the_open_tables_and_no_formula(audited, tmp_path):
-    _, found, lake = audited
-    commands.fairrank("report", "--lake", lake, "--run-id", "audit-01", "--out", out := tmp_path / "audit.xlsx")
+    _, audit_run, lake = audited
+    out = tmp_path / "audit.xlsx"
+    commands.fairrank("report", "--lake", lake, "--run-id", "audit-01", "--out", out)
     cells = [cell for sheet in openpyxl.load_workbook(out) for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if str(cell.value).startswith("=HYPERLINK")} == {"s"}
     for sheet, table in (("Funnel", "funnel"), ("Impact ratios", "impact_ratios")):
-        read, stored = pd.read_excel(out, sheet, engine="calamine"), found.tables[table]
+        read = pd.read_excel(out, sheet, engine="calamine")
+        stored = audit_run.tables[table]
         assert np.allclose(read[["applicants", "ratio"]], stored[["applicants", "ratio"]], equal_nan=True)
     assert "Only an audit" in commands.fairrank("report", "--lake", lake, "--out", out, code=2).err
 
@@ -238,7 +247,8 @@ def test_the_command_gives_the_same_funnel_on_either_engine(audited, engine, tmp
         "date": "date",
         "score_order": list(STAGES),
     }
-    (config := tmp_path / "stages.yaml").write_text(yaml.safe_dump({"dataset": "stages", "source": source}))
+    config = tmp_path / "stages.yaml"
+    config.write_text(yaml.safe_dump({"dataset": "stages", "source": source}))
     arguments = ["--config", config, "--lake", tmp_path / "lake", "--engine", engine, "--run-id", "a"]
     assert "loses most at Interview" in commands.fairrank("audit", *arguments, "--outcome", "stage").out
     assert commands.table(tmp_path / "lake", "funnel", "a") == commands.table(lake, "funnel", "audit-01")

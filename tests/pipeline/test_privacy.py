@@ -23,8 +23,8 @@ def audit(rows, **changes):
 
 @pytest.fixture(scope="module")
 def beside_exact():
-    found = audit(Process(occupations=4, applications=3000, bias=0.8).export(0)).tables
-    both = found["funnel"].merge(found["exact_funnel"], "outer", on=CELL, suffixes=("", "_exact"), indicator=True)
+    audited = audit(Process(occupations=4, applications=3000, bias=0.8).export(0)).tables
+    both = audited["funnel"].merge(audited["exact_funnel"], "outer", on=CELL, suffixes=("", "_exact"), indicator=True)
     return both, both[~both.withheld]
 
 
@@ -45,8 +45,8 @@ def test_a_ratio_just_under_four_fifths_is_flagged_whatever_the_noise():
     for selected in (79, 80):
         hired = np.append(np.arange(200) < selected, np.arange(200) < 100)
         rows = pd.DataFrame({"job": "a", "sex": ["female"] * 200 + ["male"] * 200, "hired": hired})
-        found = fairrank.audit(rows, outcome="hired", occupation="job", sensitive="sex", quiet=True).tables
-        assert set(found["impact_ratios"].query("group_name == 'female'").below_four_fifths) == {selected == 79}
+        audited = fairrank.audit(rows, outcome="hired", occupation="job", sensitive="sex", quiet=True).tables
+        assert set(audited["impact_ratios"].query("group_name == 'female'").below_four_fifths) == {selected == 79}
 
 
 def test_the_noise_has_the_stated_size_and_no_figure_gives_a_count_back(beside_exact):
@@ -102,8 +102,8 @@ def test_an_attribute_of_many_groups_lists_only_those_that_show():
             "hired": rng.random(1500) < 0.5,
         }
     )
-    found = fairrank.audit(rows, outcome="hired", occupation="job", sensitive=["town", "sex"], quiet=True).tables
-    crossed = found["impact_ratios"].query("attribute == 'town × sex' and occupation.notna()")
+    audited = fairrank.audit(rows, outcome="hired", occupation="job", sensitive=["town", "sex"], quiet=True).tables
+    crossed = audited["impact_ratios"].query("attribute == 'town × sex' and occupation.notna()")
     assert crossed[crossed.withheld].group_name.isna().all() and crossed.withheld.sum() == 30
 
 
@@ -121,8 +121,10 @@ def test_a_rare_name_is_in_nothing_open_and_after_erase_in_no_byte(engine, tmp_p
     applications().to_csv(tmp_path / "in.csv", index=False)
     source = f"{{kind: table, path: {tmp_path}/in.csv, id: id, occupation: job, pool: req, score: y, features: x, sensitive: sex}}"
     more = "methods: [cif_rank, fair_p50]\nsplits: {count: 1}\nranker: {max_steps: 5}"
-    (config := tmp_path / "c.yaml").write_text(f"dataset: x\nsource: {source}\n{more}")
-    common = ["--lake", lake := tmp_path / "lake", "--engine", engine]
+    config = tmp_path / "c.yaml"
+    config.write_text(f"dataset: x\nsource: {source}\n{more}")
+    lake = tmp_path / "lake"
+    common = ["--lake", lake, "--engine", engine]
     lines = [
         ["run", "--config", config, "--run-id", "study"],
         [
@@ -139,9 +141,9 @@ def test_a_rare_name_is_in_nothing_open_and_after_erase_in_no_byte(engine, tmp_p
         ],
         ["audit", "--config", config, "--outcome", "y", "--scored", "--run-id", "audit"],
     ]
-    said = [commands.fairrank(*command, *common) for command in lines]
-    said.append(commands.fairrank("audit", "--config", config, "--outcome", "y", "--run-id", "again", *common))
-    texts = [text for outcome in said for text in (outcome.out, outcome.err)]
+    outputs = [commands.fairrank(*command, *common) for command in lines]
+    outputs.append(commands.fairrank("audit", "--config", config, "--outcome", "y", "--run-id", "again", *common))
+    texts = [text for outcome in outputs for text in (outcome.out, outcome.err)]
     texts += [str(commands.rows(lake, f"FROM {name}")) for name, table in tables().items() if table.access == "open"]
     assert not [text for text in texts if "zq9" in text or "zq8" in text]
     assert commands.rows(lake, "SELECT DISTINCT run_id FROM impact_ratios WHERE group_name = ? ORDER BY 1", RARE) == [

@@ -1,3 +1,5 @@
+"""Ranking new applicants with a finished study."""
+
 import shutil
 import subprocess
 import sys
@@ -7,7 +9,8 @@ from tests.export import good_rows
 
 
 def score(study, rows, run_id, method="lfr", *more, code=0):
-    rows.to_csv(path := study.lake.parent / f"{run_id}.csv", index=False)
+    path = study.lake.parent / f"{run_id}.csv"
+    rows.to_csv(path, index=False)
     arguments = ["--model-run", study.run_id, "--method", method, "--input", path, "--run-id", run_id]
     return study.command("score", *arguments, *more, code=code)
 
@@ -29,8 +32,8 @@ def test_a_score_is_the_same_alone_or_among_a_thousand_in_a_new_process_without_
     )
     assert done.returncode == 0, done.stderr
     assert "score took" in done.stderr and "score took" not in done.stdout
-    found = own_study.rows("SELECT predicted_score, ranked_by FROM scores WHERE candidate_id = ?", crowd.Applicant[20])
-    assert len(found) == 2 and found[0] == found[1] and found[0][1] == "lfr"
+    scores = own_study.rows("SELECT predicted_score, ranked_by FROM scores WHERE candidate_id = ?", crowd.Applicant[20])
+    assert len(scores) == 2 and scores[0] == scores[1] and scores[0][1] == "lfr"
     assert own_study.rows("SELECT count(*) FROM scores WHERE run_id = 'crowd'") == [(1000,)]
 
 

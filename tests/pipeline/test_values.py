@@ -35,7 +35,8 @@ def audit(data, **changes):
 
 
 def test_a_column_that_names_a_protected_trait_is_left_out_unless_allowed(capsys):
-    rows, rng = people(0), np.random.default_rng(1)
+    rows = people(0)
+    rng = np.random.default_rng(1)
     traits = ["HispanicLatino", "Veteran", "Disability", "MaritalDesc", "Zip Code"]
     sound = ["Class of Licence", "Work Authorization"]
     rows = rows.assign(**{name: rng.choice(["a", "b"], len(rows)) for name in (*traits, *sound)})
@@ -62,7 +63,8 @@ def test_the_user_names_other_values_or_keeps_a_far_one():
     rows["years"] = rows.years.astype(object).mask(rows.index % 3 > 0, "not asked")
     missing = {"years": ["Not asked", 7], "degree": "N.K.", "hours": []}
     stored = study(rows, ["years", "degree", "hours"], missing=missing).tables["candidates"]
-    numbers, degrees = pd.DataFrame(stored.features.tolist()), pd.DataFrame(stored.categories.tolist()).degree
+    numbers = pd.DataFrame(stored.features.tolist())
+    degrees = pd.DataFrame(stored.categories.tolist()).degree
     assert set(numbers.years.dropna()) == set(range(21)) - {7} and (numbers.hours == 999).sum() == 100
     assert set(degrees) == {"bsc", "msc", None}
 
@@ -74,9 +76,9 @@ def test_a_date_that_stands_for_unknown_is_none():
     )
     rows.loc[rows.index % 10 == 0, "licence"] = "9999-12-31"
     rows.loc[rows.index % 40 == 39, "date"] = "1900-01-01"
-    found = study(rows, ["years", "licence"], date="date").tables
-    assert pd.DataFrame(found["candidates"].features.tolist()).licence.isna().sum() == 120
-    tested = found["splits"].query("split == 1").astype({"pool": int}).groupby("held_out").pool
+    tables = study(rows, ["years", "licence"], date="date").tables
+    assert pd.DataFrame(tables["candidates"].features.tolist()).licence.isna().sum() == 120
+    tested = tables["splits"].query("split == 1").astype({"pool": int}).groupby("held_out").pool
     assert tested.max()[False] < tested.min()[True]
 
 
@@ -103,7 +105,8 @@ def test_a_named_column_that_mostly_cannot_be_read_stops_the_job():
 
 
 def resumes(seed, count=2400):
-    rng, rows = np.random.default_rng(seed + 10), people(seed, count)
+    rng = np.random.default_rng(seed + 10)
+    rows = people(seed, count)
     deeds = {"closed the books and trained two clerks": 2, "ran the payroll for a small firm": 1, "sorted the post": 0}
     starts = ["Available from next month.", "Can start at once.", "Needs notice of four weeks."]
     deed = rng.choice(list(deeds), count)
@@ -114,16 +117,17 @@ def resumes(seed, count=2400):
 
 @pytest.mark.parametrize("kinds", [{}, {"resume": "text"}])
 def test_a_templated_resume_is_text_and_is_learnt_from_as_well_as_by_a_ridge(kinds):
-    past, new = resumes(0), resumes(1)
-    found = study(past, ["years", "resume"], kinds=kinds, methods=["original"], ranker={})
-    assert found.tables["feature_usage"].set_index("feature").loc["resume", ["kind", "status"]].tolist() == [
+    past = resumes(0)
+    new = resumes(1)
+    studied = study(past, ["years", "resume"], kinds=kinds, methods=["original"], ranker={})
+    assert studied.tables["feature_usage"].set_index("feature").loc["resume", ["kind", "status"]].tolist() == [
         "text",
         "used",
     ]
     words = CountVectorizer(binary=True).fit(past.resume)
     inputs = [np.column_stack([rows.years, words.transform(rows.resume).toarray()]) for rows in (past, new)]
     ridge = np.corrcoef(RidgeCV().fit(inputs[0], past.y).predict(inputs[1]), new.merit)[0, 1]
-    model = found.model("original")
+    model = studied.model("original")
     scores = model.rank(new).predicted_score
     assert scores.corr(new.merit) > ridge - 0.04
     assert model.rank(new.assign(resume=new.resume.str.replace("She", "He"))).predicted_score.equals(scores)
@@ -140,7 +144,8 @@ def test_the_long_answers_of_a_question_stay_a_category():
 
 @pytest.fixture(scope="module")
 def worded():
-    rows, rng = people(0), np.random.default_rng(2)
+    rows = people(0)
+    rng = np.random.default_rng(2)
     finance, hindi, listed = rng.random((3, len(rows))) < 0.4
     text = "worked for some years in " + pd.Series(np.where(finance, "finance", "retail")) + " and also in "
     text += pd.Series(np.where(hindi, "लेखांकन", "खाना")) + " " + rows.id.astype(str)
@@ -150,9 +155,9 @@ def worded():
 
 
 def test_typography_costs_no_points_and_devanagari_words_stay_whole(worded):
-    rows, found = worded
-    model = found.model("scorecard")
-    assert "लेखांकन" in set(found.tables["scorecards"].level)
+    rows, studied = worded
+    model = studied.model("scorecard")
+    assert "लेखांकन" in set(studied.tables["scorecards"].level)
     spellings = ["financ", "\ufb01nanc", "fi\u00adnanc", "fin\u200banc", "\u2060financ", "ｆｉｎａｎｃ"]
     for column, template in (("text", "worked in {}e"), ("skills", "sql; {}ial planning")):
         cells = [template.format(spelling) for spelling in (*spellings, "other")]
@@ -163,9 +168,10 @@ def test_typography_costs_no_points_and_devanagari_words_stay_whole(worded):
 
 
 def test_real_lists_are_lists_in_every_format(worded, tmp_path):
-    rows, found = worded
-    model, rows = found.model("scorecard"), rows[:60]
-    assert found.tables["feature_usage"].set_index("feature").kind["skills"] == "list"
+    rows, studied = worded
+    model = studied.model("scorecard")
+    rows = rows[:60]
+    assert studied.tables["feature_usage"].set_index("feature").kind["skills"] == "list"
     rows.to_parquet(tmp_path / "a.parquet")
     rows.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     rows.assign(skills=rows.skills.map(np.array)).to_csv(tmp_path / "numpy.csv", index=False)
@@ -189,6 +195,8 @@ def test_an_attribute_may_come_from_pandas_cut_or_be_a_list():
     )
     sizes = audit(rows, sensitive=["age", "race"])["exact_impact_ratios"].query("occupation.isna()")
     sizes = sizes.set_index(["attribute", "group_name"]).applicants
-    young, old, outside = ((rows.years <= 9).sum(), rows.years.between(10, 19).sum(), (rows.years == 20).sum())
+    young = (rows.years <= 9).sum()
+    old = rows.years.between(10, 19).sum()
+    outside = (rows.years == 20).sum()
     assert sizes["age"].to_dict() == {"(-1, 9.5]": young, "(9.5, 19]": old, "unknown": outside}
     assert sizes["race"].to_dict() == {"asian": 50, "black; white": 100, "unknown": 50}
