@@ -19,7 +19,6 @@ from benchmarks.funnel import KEYS, STAGES, Process
 from fairrank.columns import unpacked
 from fairrank.privacy import monitoring
 from fairrank.steps.score import drift
-from fairrank.steps.score import rank as score
 from fairrank.trained import TrainedMethod
 
 CELL = ["occupation", "period", "attribute", "group_name"]
@@ -29,6 +28,8 @@ SURE = 10
 
 @dataclass(frozen=True)
 class Audit:
+    """An audit that is run twice: without a newcomer, and with."""
+
     process: Process
     sensitive: tuple[str, ...]
     staged: bool = True
@@ -45,20 +46,27 @@ class Audit:
             rows = rows.assign(stage=rows.stage != STAGES[0])
             keys |= {"score_order": (), "status": None, "undecided": (), "withdrawn": ()}
         tables = fairrank.audit(rows, outcome="stage", **keys).tables
-        both = [tables["funnel"], tables["impact_ratios"].assign(step=0)] if self.staged else [tables["funnel"]]
-        return pd.concat([table.dropna(axis=1, how="all") for table in both]).reindex(columns=tables["funnel"].columns)
+        parts = [tables["funnel"]]
+        if self.staged:
+            parts.append(tables["impact_ratios"].assign(step=0))
+        return pd.concat([part.dropna(axis=1, how="all") for part in parts]).reindex(columns=tables["funnel"].columns)
 
     def guessed_right(self, seed: int, secret: str) -> bool:
-        """`secret` is `group` or `outcome`."""
-        rows, rng = self.export(seed), np.random.default_rng([seed, 1])
+        """Whether the reader guesses the newcomer's `secret`, which is `group` or `outcome`."""
+        rows = self.export(seed)
+        rng = np.random.default_rng([seed, 1])
         person = rows.iloc[rng.integers(len(rows))].to_dict() | {"id": "new", "status": "Closed"}
-        column, values = ("sex", ["female", "male"]) if secret == "group" else ("stage", [STAGES[0], STAGES[-1]])
-        guesses = [person | {column: value} for value in values]
+        if secret == "group":
+            guesses = [person | {"sex": "female"}, person | {"sex": "male"}]
+        else:
+            guesses = [person | {"stage": STAGES[0]}, person | {"stage": STAGES[-1]}]
         truth = rng.integers(2)
         before = _without_newcomer(self, seed)
         after = self.open_rows(pd.concat([rows, pd.DataFrame([guesses[truth]])], ignore_index=True))
         pair = before.merge(after, "outer", on=["step", *CELL], suffixes=("_before", ""), indicator=True)
-        return int(np.argmax([log_likelihood(pair, guess) + 1e-9 * rng.random() for guess in guesses])) == truth
+        # The small random term settles a tie by lot.
+        likelihoods = [log_likelihood(pair, guess) + 1e-9 * rng.random() for guess in guesses]
+        return int(np.argmax(likelihoods)) == truth
 
 
 @lru_cache(1)
@@ -67,61 +75,73 @@ def _without_newcomer(audit: Audit, seed: int) -> pd.DataFrame:
 
 
 def log_likelihood(pair: pd.DataFrame, person: dict) -> float:
-    """Of the changes between two audits, if this person is the newcomer."""
-    stage, quarter = STAGES.index(person["stage"]), f"2026-Q{person['date'].quarter}"
-    groups = {name: [person[part] for part in name.split(" × ")] for name in pair.attribute.unique()}
-    group = pair.attribute.map(
-        {name: "unknown" if None in parts else " × ".join(parts) for name, parts in groups.items()}
-    )
+    """The log likelihood of the changes between two audits, whose rows are paired, if this person is the newcomer."""
+    stage = STAGES.index(person["stage"])
+    quarter = f"2026-Q{person['date'].quarter}"
     in_scope = (pair.occupation.fillna(person["job"]) == person["job"]) & (pair.period.fillna(quarter) == quarter)
-    pair, is_theirs = pair[in_scope], (pair.group_name == group)[in_scope]
+    pair = pair[in_scope]
+    is_theirs = pair.group_name == pair.attribute.map(lambda attribute: _group_of(person, attribute))
     # In `impact_ratios`, the stage that selects lies between the first and the last.
     passed = is_theirs & (stage >= pair.step.where(pair.step > 0, 2))
     failed = is_theirs & ~passed & (stage >= pair.step - 1)
+    new_rows = ((pair._merge == "right_only") & (passed | failed)).sum()
+    return _evidence_of_counts(pair, passed, failed) + SURE * new_rows + SURE * _flags_explained(pair, passed, failed)
 
-    rejected = (pair.applicants - pair.selected) - (pair.applicants_before - pair.selected_before)
+
+def _group_of(person: dict, attribute: str) -> str:
+    parts = [person[column] for column in attribute.split(" × ")]
+    return "unknown" if None in parts else " × ".join(parts)
+
+
+def _evidence_of_counts(pair: pd.DataFrame, passed: pd.Series, failed: pd.Series) -> float:
+    """The log odds that the noisy counts rose by one in the rows where the person would have passed or failed."""
+    is_last_step = pair.step == pair.step.max()
+    more_rejected = (pair.applicants - pair.selected) - (pair.applicants_before - pair.selected_before)
     # The selected of one step are mostly the applicants of the next, so only those of the last are news.
-    selected = (pair.selected - pair.selected_before).where(pair.step == pair.step.max())
-    deviation = pair.noise.where(pair.step == pair.step.max()).groupby([pair[name].fillna("") for name in CELL])
-    variance = deviation.transform("max") ** 2
-    counts = ((rejected - 0.5) * failed).where(pair.step > 0).fillna(0) + ((selected - 0.5) * passed).fillna(0)
-    total = (counts / variance).sum() + SURE * ((pair._merge == "right_only") & (passed | failed)).sum()
+    more_selected = (pair.selected - pair.selected_before).where(is_last_step)
+    deviation = pair.noise.where(is_last_step).groupby([pair[name].fillna("") for name in CELL]).transform("max")
+    from_rejected = ((more_rejected - 0.5) * failed).where(pair.step > 0).fillna(0)
+    from_selected = ((more_selected - 0.5) * passed).fillna(0)
+    return ((from_rejected + from_selected) / deviation**2).sum()
 
-    scope = [pair[name].fillna("") for name in ("step", *CELL[:3])]
+
+def _flags_explained(pair: pd.DataFrame, passed: pd.Series, failed: pd.Series) -> int:
+    """How many flags and levels of significance turned the way that the person would have turned them."""
+    scope = [pair[name].fillna("") for name in ("step", "occupation", "period", "attribute")]
     gain = passed.astype(int) - failed
     # The exact reference is not known, so any other group may be it.
     against_others = 2 * gain - gain.groupby(scope).transform("sum")
     turns = [
-        *(pair[f"{flag}_before"].astype(float) - pair[flag].astype(float) for flag in ("below_four_fifths", "finding")),
-        np.sign(pair.adjusted_p - pair.adjusted_p_before) * np.sign(pair.shortfall),
+        pair[f"{flag}_before"].astype(float) - pair[flag].astype(float) for flag in ("below_four_fifths", "finding")
     ]
-    return total + SURE * sum((turn * against_others > 0).sum() for turn in turns)
+    turns.append(np.sign(pair.adjusted_p - pair.adjusted_p_before) * np.sign(pair.shortfall))
+    return sum((turn * against_others > 0).sum() for turn in turns)
 
 
 def guessed_right_from_drift(model: TrainedMethod, applicants: pa.Table, feature: str, seed: int) -> bool:
-    """Whether the last of 201 people has more of a number than most, from their night and one without them."""
+    """Whether the reader guesses if a newcomer has more of a number than most, from their night and one without."""
     values = unpacked(applicants["features"], [feature])[feature].to_numpy(zero_copy_only=False)
-    night = np.random.default_rng(seed).choice(np.flatnonzero(~np.isnan(values)), 201, replace=False)
-    before, after = (_open_means(model, applicants.take(rows)) for rows in (night[:-1], night))
-    totals = [(means.observed - means.trained) * means.everyone for means in (before, after)]
-    evidence = ((totals[1] - totals[0]) / (after.noise * after.people)).unstack("feature")
-    theirs = evidence.reindex(["", applicants["occupation"][night[-1]].as_py()]).sum()
+    night = np.random.default_rng(seed).choice(np.flatnonzero(~np.isnan(values)), nights.NIGHT + 1, replace=False)
+    newcomer = night[-1]
+    before = _open_means(model, applicants.take(night[:-1]))
+    after = _open_means(model, applicants.take(night))
+    evidence = ((after.excess - before.excess) / (after.noise * after.people)).unstack("feature")
+    in_their_scopes = evidence.reindex(["", applicants["occupation"][newcomer].as_py()]).sum()
     # The score follows the feature in part.
-    return (theirs[feature] + theirs["(score)"] / 2 > 0) == (values[night[-1]] > np.nanmedian(values))
+    guess = in_their_scopes[feature] + in_their_scopes["(score)"] / 2 > 0
+    return guess == (values[newcomer] > np.nanmedian(values))
 
 
 def _open_means(model: TrainedMethod, rows: pa.Table) -> pd.DataFrame:
-    exact = drift.compare(score.score(rows, model, "none", watch=True)["drift"])
-    shown = (
-        monitoring.drift(exact, drift.FALSE_ALARMS)
-        .to_pandas()
-        .fillna({"occupation": ""})
-        .set_index(["occupation", "feature"])
-    )
-    return shown.query("statistic == 'mean'").assign(everyone=shown.query("statistic == 'missing'").people)
+    """The means in `drift`. `excess` is by how much all people together exceed the mean of the training rows."""
+    shown = monitoring.drift(nights.compared(model, rows), drift.FALSE_ALARMS).to_pandas()
+    shown = shown.fillna({"occupation": ""}).set_index(["occupation", "feature"])
+    means = shown.query("statistic == 'mean'").assign(everyone=shown.query("statistic == 'missing'").people)
+    return means.assign(excess=(means.observed - means.trained) * means.everyone)
 
 
-SMALL, LARGE = Process(occupations=1, applications=200), Process(occupations=3, applications=1000)
+SMALL = Process(occupations=1, applications=200)
+LARGE = Process(occupations=3, applications=1000)
 AUDITS = {
     "200 applications, one occupation, yes or no": Audit(SMALL, ("sex",), staged=False, dated=False),
     "3,000, three occupations, yes or no": Audit(LARGE, ("sex",), staged=False, dated=False),
@@ -133,17 +153,18 @@ AUDITS = {
 
 
 def main() -> None:
+    """Prints a row for each audit, and a line for drift."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
-    asked = parser.parse_args()
-    seeds = range(asked.first_seed, asked.first_seed + asked.pairs)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.pairs)
     print(f"Right guesses of group and outcome. Without the pair, 50% ± {0.98 / len(seeds) ** 0.5:.0%}")
     for name, audit in AUDITS.items():
-        right = np.mean(
-            [[audit.guessed_right(seed, secret) for secret in ("group", "outcome")] for seed in seeds], axis=0
-        )
-        print(f"| {name} | {right[0]:.1%} | {right[1]:.1%} |", flush=True)
+        # Both guesses of a seed follow each other, since they share the audit without the newcomer.
+        right = [[audit.guessed_right(seed, secret) for secret in ("group", "outcome")] for seed in seeds]
+        right_group, right_outcome = np.mean(right, axis=0)
+        print(f"| {name} | {right_group:.1%} | {right_outcome:.1%} |", flush=True)
     model = nights.trained(exports.export(0, 4000, families=2), exports.SOUND[:-1])
     applicants = nights.read(model, exports.new_applicants(0, 4000, families=2))
     guesses = [guessed_right_from_drift(model, applicants, nights.SHIFTED, seed) for seed in seeds]

@@ -1,129 +1,135 @@
 """`audit --scored`: what the stored ranks were worth, beside what their study promised."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fairrank.arrays import states
-from fairrank.columns import APPLICATION, as_matrix, records, stacked, with_columns
+from fairrank.columns import APPLICATION
 from fairrank.config.names import fold
 from fairrank.config.sources import Source
-from fairrank.engines import Rows, Tables
+from fairrank.engines import Rows
 from fairrank.errors import InputError, UsageError
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.methods import ORIGINAL
+from fairrank.pipeline.intake import Parsed
 from fairrank.pipeline.run import Run
-from fairrank.privacy import audits, monitoring
 from fairrank.progress import say
-from fairrank.steps.audit import periods
-from fairrank.steps.audit import realised as step
+from fairrank.steps.audit import realised, selection, stored_ranks
+from fairrank.steps.audit.periods import Period
+from fairrank.steps.audit.stored_ranks import Night, Ranker
 from fairrank.steps.buckets import bucket_count
-from fairrank.steps.impact import NOT_COUNTED
-
-Row = dict[str, Any]
 
 
-def scoring_runs(lake: Lake, source: Source) -> list[Row]:
-    """The finished ones whose people are still stored, in the order of time."""
+class ScoringRun(NamedTuple):
+    run_id: str
+    model_run_id: str
+    method: str
+    as_of: date
+    rows: int
+    """How many applications it ranked."""
+
+
+class Measured(NamedTuple):
+    tables: dict[str, pa.Table]
+    facts: dict[str, Any]
+    """For the run log: how many applications were found among the ranks of how many runs."""
+
+
+def scoring_runs(lake: Lake, source: Source) -> list[ScoringRun]:
+    """The finished scoring runs whose people are still stored, in the order of time."""
     if source.id is None:
         raise UsageError("Outcomes are joined to the stored ranks by id, so give source.id")
     pruned = {row["run_id"] for row in lake.records("runs", ["run_id"], job="prune")}
-    found = [row for row in lake.records("runs", job="score", status="succeeded") if row["run_id"] not in pruned]
-    if not found:
+    rows = [row for row in lake.records("runs", job="score", status="succeeded") if row["run_id"] not in pruned]
+    if not rows:
         raise UsageError(f"{lake.location or 'A call without a lake'} holds no finished scoring run to audit")
-    return sorted(found, key=lambda row: (row["as_of"], row["finished_at"]))
+    runs = []
+    for row in sorted(rows, key=lambda row: (row["as_of"], row["finished_at"])):
+        settings = json.loads(row["config"])
+        ranked = row["row_counts"]["scores"]
+        runs.append(ScoringRun(row["run_id"], settings["model_run_id"], settings["method"], row["as_of"], ranked))
+    return runs
 
 
 def measure(
-    run: Run, valid: Rows, runs: list[Row], period: periods.Period, lowest: float, rare: Mapping[str, Sequence[str]]
-) -> tuple[dict[str, pa.Table], Row]:
-    """The tables, and how many applications were found among the ranks."""
-    source, attributes = run.config.source, run.config.source.attributes
-    used = [(own["model_run_id"], own["method"]) for own in (json.loads(row["config"]) for row in runs)]
-    names = sorted(set(used))
-    rankers = [_ranker(run, *name) for name in names]
-    nights = [
-        step.Night(row["run_id"], names.index(name), (row["as_of"] - date(1970, 1, 1)).days)
-        for row, name in zip(runs, used, strict=True)
-    ]
-    count = bucket_count(sum(row["row_counts"]["scores"] for row in runs) + (valid.count or 0))
-    scores = run.lake.read("scores", ["run_id", *APPLICATION, "rank"], run_id=tuple(own.run_id for own in nights))
-    route = partial(step.to_pools, count=count)
-    work = partial(
-        step.join, nights=nights, rankers=rankers, source=source, period=period, lowest=lowest, buckets=count
+    run: Run, typed: Parsed, valid: Rows, runs: Sequence[ScoringRun], period: Period, lowest: float
+) -> Measured:
+    """Measures the ranks of these scoring `runs` by the audit's `valid` rows, whose lowest outcome is `lowest`."""
+    source = run.config.source
+    ranker_names = sorted({(scoring.model_run_id, scoring.method) for scoring in runs})
+    rankers = [_ranker(run, study, method) for study, method in ranker_names]
+    nights = []
+    for scoring in runs:
+        ranker = ranker_names.index((scoring.model_run_id, scoring.method))
+        nights.append(Night(scoring.run_id, ranker, day=(scoring.as_of - date(1970, 1, 1)).days))
+
+    scores = run.lake.read("scores", ["run_id", *APPLICATION, "rank"], run_id=tuple(night.run_id for night in nights))
+    all_rows = sum(scoring.rows for scoring in runs) + (valid.count or 0)
+    to_pools = partial(stored_ranks.to_pools, count=bucket_count(all_rows))
+    joined = run.apply(
+        stored_ranks.join,
+        merge=stored_ranks.MERGES,
+        rows=valid.by(to_pools),
+        scores=scores.by(to_pools),
+        nights=nights,
+        rankers=rankers,
+        source=source,
+        period=period,
+        lowest=lowest,
+        person_buckets=typed.buckets.narrow_count,
     )
-    made = run.apply(work, ["quality", "matched"], rows=valid.by(route), scores=scores.by(route))
-    if not (matched := sum(row["matched"] for row in made.records("matched"))):
+    matched = sum(row["applications"] for row in joined.records("matched"))
+    if not matched:
         raise InputError(
             "No application of this input was ranked by a finished scoring run. "
             "source.id, source.occupation and source.pool must name what score read."
         )
     say(f"  {matched:,} of {valid.count:,} applications have a stored rank")
 
-    def by_person(rows: pa.Table) -> Tables:
-        counted = as_matrix(rows["outcome"]).T != NOT_COUNTED
-        scopes = (
-            with_columns(audits.scopes(rows.filter(mask), source.sensitive), column=column)
-            for column, mask in enumerate(counted)
-            if mask.any()
-        )
-        return {"counts": periods.count(rows, attributes), "scopes": stacked(scopes)}
-
-    def named(rows: pa.Table, column: str) -> pa.Table:
-        labels = records([{"model_run_id": own.model_run_id, "method": own.method, "k": own.k} for own in rankers])
-        return with_columns(rows, **{name: labels[name].take(rows[column]) for name in labels.column_names})
-
-    found = dict.fromkeys(("realised", "exact_realised", "realised_impact", "exact_realised_impact"), pa.table({}))
-    if len(sums := made.table("quality")):
-        quality = named(step.quality(sums, [_promised_ndcg(run.lake, own) for own in rankers]), "ranker")
-        found |= {"exact_realised": quality, "realised": monitoring.realised(quality)}
-    counted = run.apply(by_person, ["counts", "scopes"], rows=made["outcomes"])
-    if len(counts := counted.table("counts")):
-        exact, shown = _with_promised_ratios(run.lake, named(periods.ratios(counts), "column"), rankers), []
-        exact = with_columns(exact, below_promise=pc.less(exact["high"], exact["promised"]))
-        for column in exact["column"].unique().to_pylist():
-            rows, scopes = (table.filter(pc.field("column") == column) for table in (exact, counted.table("scopes")))
-            shown.append(with_columns(audits.open_shortlists(rows, scopes, source, rare, len(rankers)), column=column))
-        found["exact_realised_impact"] = exact
-        found["realised_impact"] = _with_promised_ratios(run.lake, named(stacked(shown), "column"), rankers)
-    return found, {"matched": matched, "applications": valid.count, "runs": len(runs)}
-
-
-def _ranker(run: Run, study: str, method: str) -> step.Ranker:
-    """A study that has been pruned promises nothing, and the audit's own k stands in for its."""
-    if "ingest" not in (log := RunLog(run.lake, study)).rows:
-        return step.Ranker(study, method, run.config.k[0], {})
-    config, source = log.config(), run.config.source
-    same = fold(str(config.source.score)) == fold(str(source.score)) and config.source.score_order == source.score_order
-    key: dict[str, Any] = {"run_id": study, "part": "preprocessor", "method": ORIGINAL, "split": 0}
-    fits = run.lake.records("model_states", ["occupation", "state"], **key) if same else []
-    scalers = {fold(row["occupation"]): states.load(row["state"])["scaler"] for row in fits if row["state"]}
-    return step.Ranker(study, method, config.k[0], scalers)
-
-
-def _promised_ndcg(lake: Lake, ranker: step.Ranker) -> dict[str | None, float]:
-    key: dict[str, Any] = {"run_id": ranker.model_run_id, "method": ranker.method, "k": ranker.k}
-    rows = lake.records("averages", ["occupation", "ndcg"], **key) if ranker.scalers else []
-    return {row["occupation"] and fold(row["occupation"]): row["ndcg"] for row in rows if row["ndcg"] is not None}
-
-
-def _with_promised_ratios(lake: Lake, ratios: pa.Table, rankers: list[step.Ranker]) -> pa.Table:
-    def cell(row: Row) -> tuple[str, ...]:
-        return fold(row["occupation"] or ""), fold(row["attribute"]), row["group_name"]
-
-    promised = [
-        {cell(row): row for row in lake.records("impact_ratios", run_id=own.model_run_id, subject=own.method, k=own.k)}
-        for own in rankers
-    ]
-    keys = ratios.select(["column", "occupation", "attribute", "group_name"]).to_pylist()
-    rows = [promised[key["column"]].get(cell(key), {}) for key in keys]
-    columns = {"promised": "ratio", "promised_low": "low", "promised_high": "high"}
-    return with_columns(
-        ratios, **{name: pa.array([row.get(own) for row in rows], pa.float64()) for name, own in columns.items()}
+    counted = run.apply(
+        realised.count_people, merge=selection.PERSON_MERGES, outcomes=joined["outcomes"], source=source
     )
+    averages = [_promised_averages(run.lake, ranker) for ranker in rankers]
+    ratios = [_promised_ratios(run.lake, ranker) for ranker in rankers]
+    tables = realised.quality_tables(joined.table("quality"), rankers, averages)
+    tables |= realised.impact_tables(
+        counted.table("counts"), counted.table("scopes"), rankers, ratios, source, typed.profile.rare
+    )
+    return Measured(tables, {"matched": matched, "applications": valid.count, "runs": len(runs)})
+
+
+def _ranker(run: Run, study: str, method: str) -> Ranker:
+    """Looks a ranker up in its study. One that has been pruned promises nothing, and takes the audit's own k."""
+    log = RunLog(run.lake, study)
+    if "ingest" not in log.rows:
+        return Ranker(study, method, run.config.k[0], scalers={})
+    config = log.config()
+    scalers = {}
+    if _have_same_outcome(config.source, run.config.source):
+        key: dict[str, Any] = {"run_id": study, "part": "preprocessor", "method": ORIGINAL, "split": 0}
+        fits = run.lake.records("model_states", ["occupation", "state"], **key)
+        scalers = {fold(fit["occupation"]): states.load(fit["state"])["scaler"] for fit in fits if fit["state"]}
+    return Ranker(study, method, config.k[0], scalers)
+
+
+def _have_same_outcome(studied: Source, audited: Source) -> bool:
+    return fold(str(studied.score)) == fold(str(audited.score)) and studied.score_order == audited.score_order
+
+
+def _promised_averages(lake: Lake, ranker: Ranker) -> list[dict[str, Any]]:
+    """The ranker's NDCG in its study, unless that was of another outcome."""
+    if not ranker.scalers:
+        return []
+    return lake.records(
+        "averages", ["occupation", "ndcg"], run_id=ranker.model_run_id, method=ranker.method, k=ranker.k
+    )
+
+
+def _promised_ratios(lake: Lake, ranker: Ranker) -> list[dict[str, Any]]:
+    return lake.records("impact_ratios", run_id=ranker.model_run_id, subject=ranker.method, k=ranker.k)

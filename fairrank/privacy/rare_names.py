@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from xxhash import xxh64_hexdigest
 
 from fairrank.arrays.segments import segments
-from fairrank.columns import each_value, packed, single, stacked, unpacked, with_columns
+from fairrank.columns import distinct, each_value, packed, single, stacked, unpacked, with_columns
 from fairrank.config.names import INTERSECTION, RARE
 from fairrank.privacy.rule import LEAST_PEOPLE
 
@@ -113,7 +113,3 @@ def holders(applications: pa.Table, rare: Mapping[str, Sequence[str]]) -> pa.Tab
         rows = rows.filter(pc.is_in(groups, pa.array(rare[column], pa.string())))
         tables.append(with_columns(rows, attribute=column))
     return distinct(stacked(tables))
-
-
-def distinct(rows: pa.Table) -> pa.Table:
-    return rows.group_by(rows.column_names, use_threads=False).aggregate([]) if len(rows) else rows

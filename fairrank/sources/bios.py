@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairrank.arrays.types import Array
-from fairrank.columns import unpacked
+from fairrank.columns import distinct, unpacked
 from fairrank.config.sources import BiosSource
 from fairrank.engines import Engine, Rows, Tables
 from fairrank.errors import InputError
@@ -64,7 +64,8 @@ class BiosReader(Reader):
         aliases = {title_key(title): alias for title, alias in self.source.title_aliases.items()}
         vectors = None
         if self.source.score:
-            words = {row["word"] for row in engine.apply(_vocabulary, ["words"], rows=raw).records("words")}
+            vocabulary = engine.apply(_vocabulary, merge={"words": distinct}, rows=raw)
+            words = {row["word"] for row in vocabulary.records("words")}
             for alias in aliases.values():
                 words.update(alias.split())
             vectors = load_vectors(self.source.vectors, words)

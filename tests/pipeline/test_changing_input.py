@@ -47,7 +47,7 @@ def read(source, engine="embedded"):
     """As a job does. Returns how many rows there were."""
     reader = reader_of(source)
     with given.inputs(None, source, engine) as inputs:
-        return intake.identified(reader, inputs, reader.fingerprints(inputs))[0].count
+        return intake.identified(reader, inputs, reader.fingerprints(inputs)).rows.count
 
 
 def append(file, text="99,welder,f\n"):

@@ -14,7 +14,6 @@ from benchmarks import drift as simulated
 from benchmarks import privacy
 from fairrank.errors import InputError
 from fairrank.steps import buckets
-from fairrank.steps.score import drift
 from tests import commands
 from tests.commands import ROOT
 
@@ -24,9 +23,11 @@ RARE = "zq9 a rare source"
 
 def people(seed, count, jobs=("nurse", "welder")):
     """In requisitions of 40, each of which has its own city and its own level of experience."""
-    rng, req = np.random.default_rng(seed), np.arange(count) // 40
+    rng = np.random.default_rng(seed)
+    req = np.arange(count) // 40
     woman = rng.random(count) < 0.4
-    years, test = rng.gamma(3, 2, count) + rng.normal(0, 1, count)[req], rng.normal(size=count) - 0.5 * woman
+    years = rng.gamma(3, 2, count) + rng.normal(0, 1, count)[req]
+    test = rng.normal(size=count) - 0.5 * woman
     rows = {
         "id": [f"{seed}-{i}" for i in range(count)],
         "job": np.array(jobs)[req % len(jobs)],
@@ -40,7 +41,8 @@ def people(seed, count, jobs=("nurse", "welder")):
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    lake, features = tmp_path_factory.mktemp("monitoring") / "lake", ["years", "test", "city", "source", "skills"]
+    lake = tmp_path_factory.mktemp("monitoring") / "lake"
+    features = ["years", "test", "city", "source", "skills"]
     quick = {"methods": ["scorecard"], "ranker": {"max_steps": 5}, "splits": {"count": 1}, "quiet": True}
     return lake, fairrank.study(people(0, 2400), lake=lake, run_id="study", features=features, **KEYS, **quick)
 
@@ -51,7 +53,8 @@ def lake(trained, tmp_path):
 
 
 def score(lake, rows, run_id, *more, method="scorecard"):
-    rows.drop(columns=["rating", "sex"]).to_csv(path := lake.parent / f"{run_id}.csv", index=False)
+    path = lake.parent / f"{run_id}.csv"
+    rows.drop(columns=["rating", "sex"]).to_csv(path, index=False)
     arguments = ["--lake", lake, "--model-run", "study", "--method", method, "--input", path, "--run-id", run_id]
     return commands.fairrank("score", *arguments, *more).out
 
@@ -61,12 +64,14 @@ def frame(lake, query):
 
 
 def report(lake, run_id):
-    commands.fairrank("report", "--lake", lake, "--run-id", run_id, "--out", out := lake.parent / "report.html")
+    out = lake.parent / "report.html"
+    commands.fairrank("report", "--lake", lake, "--run-id", run_id, "--out", out)
     return out.read_text()
 
 
 def test_a_shift_is_found_in_200_people_and_unchanged_nights_are_quiet(trained):
-    model, new = trained[1].model("scorecard").trained, people(1, 8000)
+    model = trained[1].model("scorecard").trained
+    new = people(1, 8000)
     plain, shifted = (simulated.read(model, rows) for rows in (new, new.assign(years=new.years + new.years.std())))
     assert sum(bool(simulated.moved(model, rows)) for rows in simulated.nights(plain, 40, 0)) <= 2
     assert all("years" in simulated.moved(model, rows) for rows in simulated.nights(shifted, 10, 0))
@@ -85,18 +90,22 @@ def test_a_shift_is_found_in_200_people_and_unchanged_nights_are_quiet(trained):
     ],
 )
 def test_each_kind_of_change_is_named(trained, change, feature, statistic):
-    model, new = trained[1].model("scorecard").trained, people(2, 200)
+    model = trained[1].model("scorecard").trained
+    new = people(2, 200)
     rows = simulated.read(model, new.assign(**{feature: change(new)}))
-    found = drift.compare(simulated.step.score(rows, model, "none", watch=True)["drift"]).to_pandas().query("drifted")
-    assert statistic in set(found.query("feature == @feature").statistic)
-    assert set(found.feature) <= {feature, "(score)"}
+    drifted = simulated.compared(model, rows).to_pandas().query("drifted")
+    assert statistic in set(drifted.query("feature == @feature").statistic)
+    assert set(drifted.feature) <= {feature, "(score)"}
 
 
 def test_a_night_says_what_moved_and_gives_nobody_away(lake):
-    past, new = people(0, 2400), people(3, 203)
-    new.loc[200:, "job"], new.loc[:199, "job"] = "welder", "nurse"
+    past = people(0, 2400)
+    new = people(3, 203)
+    new.loc[200:, "job"] = "welder"
+    new.loc[:199, "job"] = "nurse"
     new = new.assign(years=new.years + 6, source=new.source.where(new.index % 2 > 0, RARE))
-    out, page = score(lake, new, "night"), report(lake, "night")
+    out = score(lake, new, "night")
+    page = report(lake, "night")
     for text in (out, page):
         assert (
             "years: the mean went from" in text and "source: the share unlike anything learnt went from 0% to" in text
@@ -104,7 +113,8 @@ def test_a_night_says_what_moved_and_gives_nobody_away(lake):
     assert RARE not in out + page and not commands.files_holding(lake / "drift", RARE)
 
     mean = "WHERE feature = 'years' AND statistic = 'mean'"
-    exact, nurses = frame(lake, f"FROM exact_drift {mean}").set_index("occupation"), past.query("job == 'nurse'").years
+    exact = frame(lake, f"FROM exact_drift {mean}").set_index("occupation")
+    nurses = past.query("job == 'nurse'").years
     assert exact.people.to_dict() == {"nurse": 200, "welder": 3, None: 203}
     assert exact.value["nurse"] == pytest.approx((new.years[:200].mean() - nurses.mean()) / nurses.std(ddof=0))
     shown = frame(lake, f"FROM drift {mean} AND NOT withheld").set_index("occupation")
@@ -142,34 +152,35 @@ def audit(lake, rows, **changes):
 
 
 def test_stored_ranks_meet_later_outcomes_once_for_each_method(trained, lake):
-    new, later = people(6, 800), people(7, 400)
+    new = people(6, 800)
+    later = people(7, 400)
     score(lake, new[new.index % 40 < 25], "growing", "--set", "as_of=2026-01-05")
     score(lake, new, "full", "--set", "as_of=2026-02-01")
     score(lake, new[new.rating > 2], "survivors", "--set", "as_of=2026-03-01")
     score(lake, later, "later", "--set", "as_of=2026-04-01")
     score(lake, later, "other", "--set", "as_of=2026-04-02", method="original")
     outcomes = pd.concat([new, later, people(8, 40)], ignore_index=True)
-    found = audit(lake, outcomes.assign(job=outcomes.job.str.upper()), period="month", run_id="audit-02")
+    audited = audit(lake, outcomes.assign(job=outcomes.job.str.upper()), period="month", run_id="audit-02")
 
     ranks = frame(lake, "SELECT candidate_id AS id, rank FROM scores WHERE run_id IN ('full', 'later')").merge(outcomes)
     relevance = (ranks.rating - ranks.job.map(people(0, 2400).groupby("job").rating.min())).clip(0)
-    each = [ndcg_score([relevance[pool.index]], [-pool["rank"]], k=10) for _, pool in ranks.groupby("req")]
-    quality = found.tables["exact_realised"].query("occupation.isna()").fillna({"period": "all"})
+    ndcgs = [ndcg_score([relevance[pool.index]], [-pool["rank"]], k=10) for _, pool in ranks.groupby("req")]
+    quality = audited.tables["exact_realised"].query("occupation.isna()").fillna({"period": "all"})
     assert quality.set_index(["method", "period"]).pools.to_dict() == {
         **{("scorecard", "all"): 30, ("scorecard", "2026-02"): 20, ("scorecard", "2026-04"): 10},
         **{("original", "all"): 10, ("original", "2026-04"): 10},
     }
     [whole] = quality.query("method == 'scorecard' and period == 'all'").itertuples()
-    assert whole.ndcg == pytest.approx(np.mean(each)) and whole.shuffled < whole.low < whole.ndcg < whole.high
+    assert whole.ndcg == pytest.approx(np.mean(ndcgs)) and whole.shuffled < whole.low < whole.ndcg < whole.high
     assert whole.promised == pytest.approx(trained[1].summary.query("method == 'scorecard'").ndcg.item())
 
-    top = found.tables["exact_realised_impact"].query("method == 'scorecard' and occupation.isna() and period.isna()")
+    top = audited.tables["exact_realised_impact"].query("method == 'scorecard' and occupation.isna() and period.isna()")
     expected = (ranks["rank"] <= 10).groupby(ranks.sex).agg(["size", "sum"])
     assert top[["applicants", "selected"]].to_numpy().tolist() == expected.to_numpy().tolist()
     promised = trained[1].tables["impact_ratios"].query("subject == 'scorecard' and occupation.isna()")
     assert top.promised.tolist() == promised.ratio.tolist()
     [shown] = (
-        found.tables["realised"].query("method == 'scorecard' and occupation.isna() and period.isna()").itertuples()
+        audited.tables["realised"].query("method == 'scorecard' and occupation.isna() and period.isna()").itertuples()
     )
     assert 0 < abs(shown.ndcg - whole.ndcg) < 4 * shown.noise and shown.high - shown.low > whole.high - whole.low
     assert f"NDCG@10 was about {shown.ndcg:.3f}" in report(lake, "audit-02")
@@ -181,26 +192,29 @@ def test_stored_ranks_meet_later_outcomes_once_for_each_method(trained, lake):
 
 
 def test_open_pools_have_no_ndcg_and_another_outcome_has_no_promise(lake):
-    score(lake, new := people(9, 400), "night")
+    new = people(9, 400)
+    score(lake, new, "night")
     waiting = new.req == new.req[0]
     new = new.assign(hired=(new.rating > 3) & ~waiting, status=np.where(waiting & (new.index > 9), "Active", "Closed"))
     new.loc[:2, "sex"] = "diverse"
-    found = audit(lake, new, outcome="hired", status="status", undecided=["Active"]).tables
-    [whole] = found["exact_realised"].query("occupation.isna() and period.isna()").itertuples()
+    tables = audit(lake, new, outcome="hired", status="status", undecided=["Active"]).tables
+    [whole] = tables["exact_realised"].query("occupation.isna() and period.isna()").itertuples()
     assert whole.pools == new[new.hired].req.nunique() and np.isnan(whole.promised)
-    assert found["exact_realised_impact"].query("occupation.isna() and period.isna()").applicants.sum() == 400
-    assert set(found["realised_impact"].group_name) == {"female", "male", "(rare values)"}
+    assert tables["exact_realised_impact"].query("occupation.isna() and period.isna()").applicants.sum() == 400
+    assert set(tables["realised_impact"].group_name) == {"female", "male", "(rare values)"}
     with pytest.raises(InputError, match="No application of this input was ranked"):
         audit(lake, people(10, 40))
 
 
 def test_either_engine_stores_a_baseline_compares_a_night_and_audits_its_ranks(engine, tmp_path):
     people(0, 400).to_csv(tmp_path / "past.csv", index=False)
-    (new := people(11, 200)).to_csv(tmp_path / "later.csv", index=False)
+    new = people(11, 200)
+    new.to_csv(tmp_path / "later.csv", index=False)
     source = KEYS | {"kind": "table", "path": str(tmp_path / "past.csv"), "features": ["years", "test", "source"]}
     settings = {"dataset": "small", "source": source, "methods": ["original"], "splits": {"count": 1}}
     (tmp_path / "small.yaml").write_text(yaml.safe_dump(settings | {"ranker": {"max_steps": 5}}))
-    common = ["--config", tmp_path / "small.yaml", "--lake", lake := tmp_path / "lake", "--engine", engine]
+    lake = tmp_path / "lake"
+    common = ["--config", tmp_path / "small.yaml", "--lake", lake, "--engine", engine]
     commands.fairrank("run", *common, "--run-id", "study")
     assert "test: the mean" in score(
         lake, new.assign(test=new.test + 1), "night", "--engine", engine, method="original"

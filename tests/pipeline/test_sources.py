@@ -1,6 +1,5 @@
 """Reading and validating."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -12,7 +11,6 @@ from fairrank.pipeline import intake
 from fairrank.pipeline.startup import Startup
 from fairrank.sources import demo
 from fairrank.sources.registry import reader_of
-from fairrank.steps.audit import median
 from fairrank.steps.intake import expectations
 from tests.commands import fairrank, rows
 from tests.export import CONFIG, MARKER, all_rows
@@ -29,11 +27,11 @@ def source(path, **changes):
 
 def parsed(engine, settings, *columns, recorded=None):
     with Startup(engine).inputs(False) as inputs:
-        raw = intake.identified(reader_of(settings), inputs, recorded or {})[0]
-        rows = intake.parsed(inputs.engine, raw, settings, {})[0]
-        found = inputs.engine.apply(lambda rows: {"rows": rows.flatten()}, ["rows"], rows=rows).records("rows")
+        raw = intake.identified(reader_of(settings), inputs, recorded or {}).rows
+        rows = intake.parsed(inputs.engine, raw, settings, {}).rows
+        records = inputs.engine.apply(lambda rows: {"rows": rows.flatten()}, ["rows"], rows=rows).records("rows")
     columns = columns or ("candidate_id", "features.x", "score", "attributes.sex")
-    return sorted((tuple(row[name] for name in columns) for row in found), key=str)
+    return sorted((tuple(row[name] for name in columns) for row in records), key=str)
 
 
 def test_every_format_gives_the_same_rows_and_the_same_made_up_ids(engine, tmp_path):
@@ -123,8 +121,8 @@ def test_ids_that_do_not_match_stop_the_job(tmp_path, ids, message):
 )
 def test_kinds_of_score(tmp_path, scores, order, expected):
     PEOPLE.assign(y=scores).to_csv(tmp_path / "a.csv", index=False)
-    found = parsed("embedded", source(tmp_path / "a.csv", id="id", score_order=order), "candidate_id", "score")
-    assert [score for _, score in found] == expected
+    people = parsed("embedded", source(tmp_path / "a.csv", id="id", score_order=order), "candidate_id", "score")
+    assert [score for _, score in people] == expected
 
 
 def test_a_workers_refusal_arrives_as_one_line_and_other_errors_lose_their_text(engine, tmp_path):
@@ -161,8 +159,8 @@ def test_bad_or_empty_input_stops_the_run_with_code_3(engine, tmp_path, chosen, 
     all_rows()[chosen].to_csv(tmp_path / "in.csv", index=False)
     (tmp_path / "c.yaml").write_text(CONFIG)
     settings = ["--config", tmp_path / "c.yaml", "--set", f"source.path={tmp_path / 'in.csv'}"]
-    said = fairrank("run", *settings, "--lake", tmp_path / "lake", "--engine", engine, code=3).err
-    assert message in said and "in.csv" in said and MARKER not in said
+    printed = fairrank("run", *settings, "--lake", tmp_path / "lake", "--engine", engine, code=3).err
+    assert message in printed and "in.csv" in printed and MARKER not in printed
     assert rows(tmp_path / "lake", "SELECT count(*) FROM quarantine") == [(401 if chosen.start else 0,)]
     assert rows(tmp_path / "lake", "SELECT job, status FROM runs ORDER BY 1") == [
         ("ingest", "succeeded"),
@@ -203,30 +201,3 @@ def test_audit_of_new_york_citys_example(engine, tmp_path):
         ("a", "unknown"),
         ("b", None),
     ]
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "message"), [([1] * 12 + [9] + [0] * 7, "f.csv, row 14: .* all but 1 of 20"), ([1, 2, 2], "Nobody")]
-)
-def test_an_outcome_whose_median_would_mislead_is_refused(outcomes, message):
-    with pytest.raises(InputError, match=message):
-        median_of(np.array(outcomes, float), 1)
-
-
-def median_of(values, buckets):
-    table = pa.table(
-        {"score": values, "source_file": ["f.csv"] * len(values), "row_number": np.arange(len(values)) + 2}
-    )
-    parts = [table.take(own) for own in np.array_split(np.arange(len(values)), buckets)]
-    sketches = [median.sketch(part).to_pylist()[0] for part in parts]
-    assert median.is_score(sketches, "x")
-    near = [median.near(part, *median.bracket(sketches)) for part in parts]
-    assert sum(map(len, near)) < 1000
-    return median.lower_median(pa.concat_tables(near), sketches, "x")
-
-
-@pytest.mark.parametrize(("count", "buckets"), [(4, 1), (5, 2), (3001, 3), (100_000, 7)])
-def test_the_median_is_exact(count, buckets):
-    values = np.random.default_rng(count).lognormal(size=count)
-    for own in (values, np.sort(values)):
-        assert median_of(own, buckets) == np.quantile(values, 0.5, method="lower")

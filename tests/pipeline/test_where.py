@@ -40,7 +40,7 @@ def kept(data, condition, **origin):
     columns = {"id": "id", "occupation": "job", "sensitive": ["sex"], "where": condition}
     source = TableSource(**given.origin(data, columns | origin))
     with given.inputs(data, source) as inputs:
-        rows = intake.identified(reader_of(source), inputs, {})[0]
+        rows = intake.identified(reader_of(source), inputs, {}).rows
         return "".join(sorted(inputs.engine.collect(rows)["candidate_id"].to_pylist()))
 
 

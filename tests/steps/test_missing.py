@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from fairrank.steps.intake import missing
 
 RNG = np.random.default_rng(0)
-YEARS, SALARIES = RNG.integers(0, 36, 900), RNG.normal(60_000, 4000, 900).round(-2)
+YEARS = RNG.integers(0, 36, 900)
+SALARIES = RNG.normal(60_000, 4000, 900).round(-2)
 
 
 def codes(values, pieces=1, kind="number", is_score=False):
@@ -17,7 +18,7 @@ def codes(values, pieces=1, kind="number", is_score=False):
     values = np.asarray(values, float)
     parts = np.array_split(np.arange(len(values)), pieces)
     ends = [end for rows in parts for end in missing.ends(pa.array(values[rows]), pa.array(rows.astype(str)))]
-    return sorted(set(missing.codes("x", kind, ends, is_score)[0]) & set(values))
+    return sorted(set(missing.codes("x", kind, ends, is_score).values) & set(values))
 
 
 @pytest.mark.parametrize(

@@ -19,43 +19,55 @@ UNDATED = "undated"
 
 
 def names(days: Array, period: Period) -> pa.Array:
-    """`2026-03` or `2026-Q1`, from days since 1970."""
+    """Names the period of each day since 1970, as `2026-03` or `2026-Q1`."""
 
     def name(day: float) -> str:
-        month = str(np.datetime64(int(day), "D").astype("datetime64[M]"))
-        return month if period == "month" else f"{month[:-2]}Q{(int(month[-2:]) + 2) // 3}"
+        year_and_month = str(np.datetime64(int(day), "D").astype("datetime64[M]"))
+        if period == "month":
+            return year_and_month
+        year, _, month = year_and_month.rpartition("-")
+        return f"{year}-Q{(int(month) + 2) // 3}"
 
     return each_value(pa.array(np.floor(days), from_pandas=True), name, pa.string()).fill_null(UNDATED)
 
 
 def outcomes(people: Applications, outcome: Array, period: Period | None, buckets: int) -> pa.Table:
-    """As `impact.outcomes`, with each application's period."""
+    """Sends the applications that count to `buckets` buckets by person, as `impact.outcomes` does, with their period.
+
+    `outcome` has a row for each application, and in each column 1, 0 or NOT_COUNTED.
+    """
     person = chance.digests(people.table["candidate_id"])
     if people.source.id is None:
         # The noise is keyed by these digests. Made-up ids could be guessed from the counts, and the order of rows not.
         person = chance.extend(person, people.table["row_number"])
     rows = impact.outcomes(people, person, outcome, buckets)
-    days = people.table["date"].to_numpy()[(outcome != impact.NOT_COUNTED).any(axis=1)]
-    return with_columns(rows, period=names(days, period)) if period else rows
+    if not period:
+        return rows
+    is_counted = (outcome != impact.NOT_COUNTED).any(axis=1)
+    return with_columns(rows, period=names(people.table["date"].to_numpy()[is_counted], period))
 
 
 def count(rows: pa.Table, attributes: Iterable[str]) -> pa.Table:
-    """As `impact.count`. The period is null on the counts of all periods."""
-    found = [with_columns(impact.count(rows, attributes), period=pa.scalar(None, pa.string()))]
-    for own in segments(encode(rows["period"])[0]) if "period" in rows.column_names else ():
-        found.append(with_columns(impact.count(rows.take(own), attributes), period=rows["period"][own[0]]))
-    return stacked(found)
+    """Counts each group's `outcomes` as `impact.count` does, for each period and, with a null period, for all."""
+    counts = [with_columns(impact.count(rows, attributes), period=pa.scalar(None, pa.string()))]
+    if "period" in rows.column_names:
+        period_codes, period_names = encode(rows["period"])
+        for name, rows_of_period in zip(period_names, segments(period_codes), strict=True):
+            counts.append(with_columns(impact.count(rows.take(rows_of_period), attributes), period=name))
+    return stacked(counts)
 
 
 def ratios(counts: pa.Table) -> pa.Table:
-    """From the counts of all buckets. `column` is the number of the column of outcomes.
+    """The impact ratios for each `period` and each `column` of outcomes, from the counts of all buckets.
 
     A group of under five is compared with nobody: as the reference, every ratio would give its rate away.
     """
-    subject = combined(counts["subject"].to_numpy(), encode(counts["period"])[0])
-    subjects = counts.select(["period", "subject"]).take(firsts(subject)).rename_columns(["subject", "k"])
+    # `impact_ratios` compares within a subject, and labels each with a `subject` and a `k`. Here a subject is one
+    # column in one period, so those two labels carry the period and the column.
+    period_codes, _ = encode(counts["period"])
+    subject = combined(counts["subject"].to_numpy(), period_codes)
+    labels = counts.select(["period", "subject"]).take(firsts(subject)).rename_columns(["subject", "k"])
     counts = with_columns(counts.drop_columns("period"), subject=subject)
-    found = impact.impact_ratios(counts, subjects.to_pylist(), least=LEAST_PEOPLE)
-    return with_columns(
-        found.drop_columns(["subject", "k"]), period=found["subject"].cast(pa.string()), column=found["k"]
-    )
+    labelled = impact.impact_ratios(counts, labels.to_pylist(), least=LEAST_PEOPLE)
+    period = labelled["subject"].cast(pa.string())
+    return with_columns(labelled.drop_columns(["subject", "k"]), period=period, column=labelled["k"])

@@ -1,108 +1,160 @@
 """Joins a second file of sensitive attributes to the applications, and accounts for the rows of both."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import blanked, packed, records, single, stacked, unpacked, with_columns
+from fairrank.columns import blanked, packed, records, single, stacked, sum_of, unpacked, with_columns
 from fairrank.config.names import ALTERNATIVES
 from fairrank.config.sources import TableSource
-from fairrank.engines import Tables
-from fairrank.errors import InputError, place
+from fairrank.engines import Merge, Tables
+from fairrank.errors import InputError
 from fairrank.sources.base import with_ids
 from fairrank.steps.buckets import by_key
+from fairrank.steps.intake import first_place
+from fairrank.steps.intake.expectations import Finding
 from fairrank.steps.intake.identify import with_text_cells
 
-COUNTS = ("applicants", "applicants_unmatched", "answers", "answers_unmatched", "rows", "bad_rows", "misspelt")
 LEAST_MATCHED = 0.1
+"""If no more than this share of the smaller file's ids is in the other, the two do not belong together."""
 MOST_MISSPELT = 0.05
 """Of the ids without a match. A few can look alike by chance, as where ids differ by letter case."""
 
 
+class Match(NamedTuple):
+    """How well the two files match. The run log stores it under these names."""
+
+    applicants: int = 0
+    """The distinct ids of the main file."""
+    applicants_unmatched: int = 0
+    answers: int = 0
+    """The distinct ids of the second file's sound rows."""
+    answers_unmatched: int = 0
+    rows: int = 0
+    """All rows of the second file."""
+    bad_rows: int = 0
+    misspelt: int = 0
+    """The ids of the second file that would have a match but for their spelling."""
+
+
+MERGES: Mapping[str, Merge] = {"match": sum_of(*Match._fields), "misspelt": first_place.merge}
+
+
 def by_loose_id(rows: pa.Table, column: str, count: int) -> pa.Table:
-    """Ids that differ only in spelling meet too, so that they can be noticed."""
+    """Sends rows to `count` buckets by the id in `column`. Ids that differ only in spelling meet, to be noticed."""
     rows = with_ids(with_text_cells(rows), column)
     return by_key(rows, _loose(rows["candidate_id"]), count)
 
 
 def join(rows: pa.Table | None, answers: pa.Table | None, sensitive: Sequence[str], columns: Sequence[str]) -> Tables:
-    """`columns` are the main file's. Someone who is absent from the second file is of unknown group."""
-    rows, answers = (_empty(names) if own is None else own for own, names in ((rows, columns), (answers, sensitive)))
-    problem = pc.coalesce(
-        answers["problem"], blanked(pa.repeat("the id is missing", len(answers)), answers["candidate_id"].is_valid())
-    )
-    bad, sound = with_columns(answers, problem=problem).filter(problem.is_valid()), answers.filter(problem.is_null())
+    """Adds the `sensitive` cells of the second file's `answers` to the main file's `rows`, which have `columns`.
+
+    Someone who is absent from the second file is of unknown group. That file's bad rows join the result with blank
+    cells, on their way to the quarantine.
+    """
+    rows = _without_rows(columns) if rows is None else rows
+    answers = _without_rows(sensitive) if answers is None else answers
+    lacks_id = blanked(pa.repeat("the id is missing", len(answers)), answers["candidate_id"].is_valid())
+    problem = pc.coalesce(answers["problem"], lacks_id)
+    bad = with_columns(answers, problem=problem).filter(problem.is_valid())
+    sound = answers.filter(problem.is_null())
 
     cells = unpacked(rows["cells"], columns)
-    for name, column in unpacked(sound["cells"], sensitive).items():
-        given = pa.table({"id": sound["candidate_id"], "answer": column}).drop_null().sort_by("answer")
-        distinct = given.group_by("id", use_threads=False).aggregate([("answer", "distinct")])
-        joined = pc.binary_join(distinct["answer_distinct"], ALTERNATIVES)
-        cells[name] = joined.take(pc.index_in(rows["candidate_id"], single(distinct["id"])))
-    set_aside = with_columns(bad, cells=packed({name: pa.nulls(len(bad), pa.string()) for name in cells}, len(bad)))
+    for name, answer_cells in unpacked(sound["cells"], sensitive).items():
+        cells[name] = _answers_of(rows["candidate_id"], sound["candidate_id"], answer_cells)
+    blank_cells = packed({name: pa.nulls(len(bad), pa.string()) for name in cells}, len(bad))
 
-    main, second = (own["candidate_id"].drop_null().unique() for own in (rows, sound))
-    main_alone, second_alone = (a.filter(pc.invert(pc.is_in(a, b))) for a, b in ((main, second), (second, main)))
-    misspelt = second_alone.filter(pc.is_in(_loose(second_alone), _loose(main_alone)))
-    counts = (main, main_alone, second, second_alone, answers, bad, misspelt)
-    first = sound.filter(pc.is_in(sound["candidate_id"], misspelt)).select(["source_file", "row_number"])
+    applicant_ids = rows["candidate_id"].drop_null().unique()
+    answer_ids = sound["candidate_id"].drop_null().unique()
+    unmatched_applicants = applicant_ids.filter(pc.invert(pc.is_in(applicant_ids, answer_ids)))
+    unmatched_answers = answer_ids.filter(pc.invert(pc.is_in(answer_ids, applicant_ids)))
+    misspelt = unmatched_answers.filter(pc.is_in(_loose(unmatched_answers), _loose(unmatched_applicants)))
+    match = Match(
+        applicants=len(applicant_ids),
+        applicants_unmatched=len(unmatched_applicants),
+        answers=len(answer_ids),
+        answers_unmatched=len(unmatched_answers),
+        rows=len(answers),
+        bad_rows=len(bad),
+        misspelt=len(misspelt),
+    )
     return {
-        "rows": stacked([with_columns(rows, cells=packed(cells, len(rows))), set_aside]),
-        "counts": records([dict(zip(COUNTS, map(len, counts), strict=True))]),
-        "misspelt": first.sort_by([("source_file", "ascending"), ("row_number", "ascending")])[:1],
+        "rows": stacked([with_columns(rows, cells=packed(cells, len(rows))), with_columns(bad, cells=blank_cells)]),
+        "match": records([match._asdict()]),
+        "misspelt": first_place.count(sound.filter(pc.is_in(sound["candidate_id"], misspelt))),
     }
 
 
 def checked_match(
     counts: Sequence[Mapping[str, int]], misspelt: Sequence[Mapping[str, Any]], source: TableSource
-) -> dict[str, int]:
-    """The counts of all buckets, unless they show that the two files do not belong together."""
-    total = {name: sum(own[name] for own in counts) for name in COUNTS}
-    main, unmatched = source.path or source.table, min(total["applicants_unmatched"], total["answers_unmatched"])
-    if total["misspelt"] > MOST_MISSPELT * unmatched:
-        first = min(misspelt, key=lambda row: (row["source_file"], row["row_number"] or 0))
+) -> Match:
+    """Returns how well the files match, or refuses two that do not belong together.
+
+    The arguments are the merged tables of `join`, each with one row or none.
+    """
+    match = Match(**counts[0]) if counts else Match()
+    main_file = source.path or source.table
+    if match.misspelt > MOST_MISSPELT * min(match.applicants_unmatched, match.answers_unmatched):
         raise InputError(
-            f"{place(**first)}: this id, and {total['misspelt'] - 1:,} more, match one in {main} but for their "
-            "spelling (a decimal point, leading zeros, punctuation or letter case). Export the ids alike in both files."
+            f"{first_place.spelt(misspelt[0])}: this id, and {match.misspelt - 1:,} more, match one in {main_file} "
+            "but for their spelling (a decimal point, leading zeros, punctuation or letter case). "
+            "Export the ids alike in both files."
         )
-    matched = total["applicants"] - total["applicants_unmatched"]
-    # A file that is all broken rows gets the better message of the check on bad rows.
-    if (
-        total["applicants"]
-        and matched <= LEAST_MATCHED * min(total["applicants"], total["answers"])
-        and (total["answers"] or not total["bad_rows"])
-    ):
+    matched = match.applicants - match.applicants_unmatched
+    few_match = match.applicants > 0 and matched <= LEAST_MATCHED * min(match.applicants, match.answers)
+    # Such a file gets the better message of the check on bad rows.
+    has_only_bad_rows = match.bad_rows > 0 and match.answers == 0
+    if few_match and not has_only_bad_rows:
         raise InputError(
-            f"{source.sensitive_path}: only {matched:,} of its {total['answers']:,} ids are among the "
-            f"{total['applicants']:,} of {main}. Check source.id and source.sensitive_id."
+            f"{source.sensitive_path}: only {matched:,} of its {match.answers:,} ids are among the "
+            f"{match.applicants:,} of {main_file}. Check source.id and source.sensitive_id."
         )
-    return total
+    return match
 
 
-def findings(match: Mapping[str, int], max_bad_share: float) -> list[dict[str, Any]]:
-    """Rows for `validation_results`, from what `checked_match` gave."""
-    checks = (
-        ("rows", "bad_rows", "stop", "too many rows of the second file are bad"),
-        ("applicants", "applicants_unmatched", "note", "the applicant is not in the second file"),
-        ("answers", "answers_unmatched", "note", "the id in the second file is no applicant's"),
-    )
+def findings(match: Match, max_bad_share: float) -> list[Finding]:
+    """What `validation_results` says of the second file."""
+
+    def finding(name: str, action: str, meaning: str, checked: int, failed: int) -> Finding:
+        allowed = max_bad_share * checked if action == "stop" else 0
+        return Finding(f"second_file_{name}", "sensitive_path", action, meaning, failed <= allowed, checked, failed)
+
+    too_many_bad = "too many rows of the second file are bad"
+    no_answer = "the applicant is not in the second file"
+    no_applicant = "the id in the second file is no applicant's"
     return [
-        {"expectation": f"second_file_{failed}", "column_name": "sensitive_path", "action": action, "meaning": meaning}
-        | {"checked_rows": match[checked], "failed_rows": match[failed]}
-        | {"success": match[failed] <= (max_bad_share * match[checked] if action == "stop" else 0)}
-        for checked, failed, action, meaning in (checks if match else ())
+        finding("bad_rows", "stop", too_many_bad, match.rows, match.bad_rows),
+        finding("applicants_unmatched", "note", no_answer, match.applicants, match.applicants_unmatched),
+        finding("answers_unmatched", "note", no_applicant, match.answers, match.answers_unmatched),
     ]
 
 
+def _answers_of(people: pa.ChunkedArray, answer_ids: pa.ChunkedArray, answer_cells: pa.Array) -> pa.Array:
+    """Each person's answer to one question. Several different ones are listed as alternatives."""
+    answers = pa.table({"id": answer_ids, "answer": answer_cells}).drop_null().sort_by("answer")
+    by_person = answers.group_by("id", use_threads=False).aggregate([("answer", "distinct")])
+    listed = pc.binary_join(by_person["answer_distinct"], ALTERNATIVES)
+    return listed.take(pc.index_in(people, single(by_person["id"])))
+
+
 def _loose(ids: Any) -> pa.Array:
-    """`1281`, `001281`, `1,281` and `1281.0` are all one."""
-    whole = pc.replace_substring_regex(pc.utf8_lower(single(ids)), r"[.,]0{1,2}$", "")
-    return pc.utf8_ltrim(pc.replace_substring_regex(whole, r"[^\pL\pN]", ""), "0")
+    """The ids without their spelling: `1281`, `001281`, `1,281` and `1281.0` are all one."""
+    without_decimals = pc.replace_substring_regex(pc.utf8_lower(single(ids)), r"[.,]0{1,2}$", "")
+    without_punctuation = pc.replace_substring_regex(without_decimals, r"[^\pL\pN]", "")
+    return pc.utf8_ltrim(without_punctuation, "0")
 
 
-def _empty(columns: Sequence[str]) -> pa.Table:
-    text = pa.array([], pa.string())
-    named = dict.fromkeys(("source_file", "problem", "candidate_id"), text) | {"row_number": pa.array([], pa.int64())}
-    return pa.table(named | {"cells": packed(dict.fromkeys(columns, text), 0)})
+def _without_rows(columns: Sequence[str]) -> pa.Table:
+    """Stands for a file that has no rows in this bucket."""
+    no_text = pa.array([], pa.string())
+    return pa.table(
+        {
+            "source_file": no_text,
+            "problem": no_text,
+            "candidate_id": no_text,
+            "row_number": pa.array([], pa.int64()),
+            "cells": packed(dict.fromkeys(columns, no_text), 0),
+        }
+    )

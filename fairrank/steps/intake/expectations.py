@@ -1,33 +1,37 @@
-"""Great Expectations decides which rows go to quarantine, and whether the input is used at all."""
+"""Great Expectations (GX) decides which rows go to the quarantine, and whether the input is used at all."""
 
 import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
-from fairrank.columns import blanked
+from fairrank.columns import blanked, records
 from fairrank.config.sources import Source
 from fairrank.errors import ERASED, FairrankError
 from fairrank.features import KINDS
 
-# Counts only: by default a result holds the values that failed.
 COUNTS_ONLY = {"result_format": "BASIC", "partial_unexpected_count": 0}
+"""By default a result holds the values that failed."""
 ONE_AT_A_TIME = RLock()
 """A process has one context of Great Expectations."""
+ROUNDING = 1e-9
+"""So that exactly `max_bad_share` of the rows may be bad, however the product is rounded."""
 
 
 @dataclass(frozen=True)
 class Check:
+    """One expectation on one column. schemas/expectations/applicants.yaml explains the fields."""
+
     type: str
     kwargs: dict[str, Any]
     action: str
@@ -35,9 +39,57 @@ class Check:
     label: str | None = None
     """The column under the name that the user knows."""
 
+    @property
+    def column(self) -> str | None:
+        """The column of the parsed rows, or None for a check on the whole table."""
+        return self.kwargs.get("column")
 
-def suite(source: Source, kinds: Mapping[str, str]) -> list[Check]:
-    each = {
+
+class Checked(NamedTuple):
+    """What the checks found in one bucket."""
+
+    reasons: pa.Array
+    """For each row, why it goes to the quarantine, or null."""
+    counts: pa.Table
+    """For each check, by its number: its `success`, and its `checked_rows` and `failed_rows`."""
+
+
+class Finding(NamedTuple):
+    """What one check found in the whole input. It is a row of `validation_results`."""
+
+    expectation: str
+    column_name: str | None
+    action: str
+    meaning: str
+    success: bool
+    checked_rows: int
+    failed_rows: int | None
+
+
+def suite(source: Source, kinds: Mapping[str, str], job: str) -> list[Check]:
+    """The checks that this job makes of this source's parsed rows."""
+    repeated_for = _columns_to_repeat_for(source, kinds)
+    checks = []
+    for entry in yaml.safe_load((files("fairrank.schemas") / "expectations" / "applicants.yaml").read_bytes()):
+        kwargs = entry.get("kwargs", {})
+        check = Check(entry["type"], kwargs, entry["action"], entry["meaning"], label=kwargs.get("column"))
+        if "each" not in entry:
+            checks.append(check)
+            continue
+        for column, label in repeated_for[entry["each"]].items():
+            checks.append(replace(check, kwargs=kwargs | {"column": column}, label=label))
+    if job == "audit":
+        # An undated application still counts in an audit.
+        checks = [replace(check, action="note") if check.column == "date" else check for check in checks]
+    if job != "validate":
+        # From one night to the next, the number of unknown group would show a newcomer's answer.
+        checks = [check for check in checks if check.label not in source.sensitive]
+    return checks
+
+
+def _columns_to_repeat_for(source: Source, kinds: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """For each value of `each` in the suite's file: the columns of the parsed rows, with the user's names for them."""
+    return {
         "pool": {"pool": source.pool} if source.pool else {},
         "score": {"score": source.score} if source.score else {},
         "date": {"date": source.date} if source.date and source.score else {},
@@ -45,61 +97,55 @@ def suite(source: Source, kinds: Mapping[str, str]) -> list[Check]:
         "unreadable_feature": {f"unreadable.{name}": name for name in source.features if KINDS[kinds[name]].numeric},
         "attribute": {f"attributes.{name}": name for name in source.sensitive},
     }
-    checks = []
-    for entry in yaml.safe_load((files("fairrank.schemas") / "expectations" / "applicants.yaml").read_bytes()):
-        kwargs, column = entry.get("kwargs", {}), entry.get("kwargs", {}).get("column")
-        for name, label in (each[entry["each"]] if "each" in entry else {column: column}).items():
-            own = kwargs | ({"column": name} if name else {})
-            checks.append(Check(entry["type"], own, entry["action"], entry["meaning"], label))
-    return checks
 
 
-def validate(rows: pa.Table, checks: Sequence[Check]) -> tuple[pa.Array, list[dict[str, Any]]]:
-    """Each row's reason for quarantine or null, and for each check what it counted in these rows."""
-    named, flat = {check.kwargs.get("column") for check in checks}, rows.flatten()
-    frame = flat.select([name for name in flat.column_names if name in named]).to_pandas(types_mapper=_text_as_arrow)
+def validate(rows: pa.Table, checks: Sequence[Check]) -> Checked:
+    """Makes the checks on one bucket's rows."""
+    checked_columns = {check.column for check in checks}
+    flat = rows.flatten()
+    flat = flat.select([name for name in flat.column_names if name in checked_columns])
+    frame = flat.to_pandas(types_mapper=_text_as_arrow)
     with ONE_AT_A_TIME:
-        gx, whole = library()
-        from great_expectations.expectations.registry import get_expectation_impl
+        whole_frame = _batch_definition()
+        from great_expectations import ExpectationSuite
 
-        expectations = [get_expectation_impl(c.type)(**c.kwargs, meta={"check": i}) for i, c in enumerate(checks)]
-        row_checks = [pair for pair in zip(checks, expectations, strict=True) if pair[0].action == "quarantine"]
-        reason = _reasons(whole.get_batch({"dataframe": frame}), row_checks, len(rows))
+        reasons = _reasons(whole_frame.get_batch({"dataframe": frame}), checks, len(rows))
         # A row that could not be read fails everything, and its own words say more.
-        reason = blanked(pc.coalesce(rows["problem"], reason), reason.is_null())
+        reasons = blanked(pc.coalesce(rows["problem"], reasons), reasons.is_null())
         # Erasure is no fault of the input.
-        frame["bad"] = np.where(pc.not_equal(reason, ERASED).fill_null(False), 1.0, np.nan)
-        outcome = whole.get_batch({"dataframe": frame}).validate(
-            gx.ExpectationSuite("applicants", expectations=expectations), result_format=COUNTS_ONLY
+        frame["bad"] = np.where(pc.not_equal(reasons, ERASED).fill_null(False), 1.0, np.nan)
+        expectations = [_expectation(check, meta={"check": number}) for number, check in enumerate(checks)]
+        outcome = whole_frame.get_batch({"dataframe": frame}).validate(
+            ExpectationSuite("applicants", expectations=expectations), result_format=COUNTS_ONLY
         )
-    found = {result.expectation_config.meta["check"]: result for result in outcome.results}
-    return reason, [{"check": i} | _counts(check, found[i]) for i, check in enumerate(checks)]
+    results = {result.expectation_config.meta["check"]: result for result in outcome.results}
+    counts = [{"check": number} | _counts(check, results[number]) for number, check in enumerate(checks)]
+    return Checked(reasons, records(counts))
 
 
-def results(counts: Sequence[Mapping[str, Any]], checks: Sequence[Check], max_bad_share: float) -> list[dict[str, Any]]:
-    """The rows of `validation_results`, from the counts of all buckets. An input without rows has no buckets."""
-    found = []
-    for i, check in enumerate(checks):
-        own = [row for row in counts if row["check"] == i]
-        checked, failed = (sum(row[name] or 0 for row in own) for name in ("checked_rows", "failed_rows"))
-        if "column" not in check.kwargs:
-            success = bool(own) and all(row["success"] for row in own)
+def findings(counts: Sequence[Mapping[str, Any]], checks: Sequence[Check], max_bad_share: float) -> list[Finding]:
+    """What each check found in all buckets, from their `Checked.counts`. An input without rows has no buckets."""
+    all_findings = []
+    for number, check in enumerate(checks):
+        parts = [row for row in counts if row["check"] == number]
+        checked = sum(part["checked_rows"] for part in parts)
+        failed = sum(part["failed_rows"] for part in parts)
+        if check.column is None:
+            success = bool(parts) and all(part["success"] for part in parts)
+        elif check.action == "stop":
+            success = failed <= max_bad_share * checked + ROUNDING
         else:
-            success = failed <= (max_bad_share * checked + 1e-9 if check.action == "stop" else 0)
-        about = {
-            "expectation": check.type,
-            "column_name": check.label,
-            "action": check.action,
-            "meaning": check.meaning,
-        }
-        found.append(
-            about | {"success": success, "checked_rows": checked, "failed_rows": failed if check.label else None}
+            success = failed == 0
+        failed_rows = failed if check.label else None
+        all_findings.append(
+            Finding(check.type, check.label, check.action, check.meaning, success, checked, failed_rows)
         )
-    return found
+    return all_findings
 
 
 @cache
-def _library() -> tuple[Any, Any]:
+def _batch_definition() -> Any:
+    """Sets GX up to check whole DataFrames. Its import takes seconds, so only the jobs that validate make it."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)  # Its errors can quote a cell.
     # It imports Spark Connect, which takes a main program with no file for a doctest, and exits with status 0.
@@ -111,13 +157,13 @@ def _library() -> tuple[Any, Any]:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = {"globally": False}
     rows = context.data_sources.add_pandas("input").add_dataframe_asset("rows")
-    return gx, rows.add_batch_definition_whole_dataframe("all")
+    return rows.add_batch_definition_whole_dataframe("all")
 
 
-def library() -> tuple[Any, Any]:
-    """The module and a batch definition. The import takes seconds, so only the jobs that validate make it."""
-    with ONE_AT_A_TIME:
-        return _library()
+def _expectation(check: Check, **more: Any) -> Any:
+    from great_expectations.expectations.registry import get_expectation_impl
+
+    return get_expectation_impl(check.type)(**check.kwargs, **more)
 
 
 def _text_as_arrow(kind: pa.DataType) -> Any:
@@ -126,28 +172,45 @@ def _text_as_arrow(kind: pa.DataType) -> Any:
     return pd.StringDtype("pyarrow") if pa.types.is_string(kind) else None
 
 
-def _reasons(batch: Any, checks: Sequence[tuple[Check, Any]], rows: int) -> pa.Array:
-    """Marks rows by the very conditions that GX counts by, so that no second implementation judges them."""
+def _reasons(batch: Any, checks: Sequence[Check], row_count: int) -> pa.Array:
+    """For each row, the meanings of the quarantine's checks that it fails, or null."""
+    row_checks = [check for check in checks if check.action == "quarantine"]
+    # Each check is a bit, so that the words are joined once for each combination that occurs.
+    failed_bits = np.zeros(row_count, int)
+    for bit, failing_rows in enumerate(_failing_rows(batch, row_checks)):
+        failed_bits[failing_rows] |= 1 << bit
+    combinations, combination_of_row = np.unique(failed_bits, return_inverse=True)
+    texts = []
+    for bits in combinations:
+        meanings = [check.meaning for bit, check in enumerate(row_checks) if bits >> bit & 1]
+        texts.append("; ".join(meanings) or None)
+    return pa.array(texts, pa.string()).take(combination_of_row)
+
+
+def _failing_rows(batch: Any, checks: Sequence[Check]) -> list[Any]:
+    """The numbers of the rows that fail each check.
+
+    They come from the very conditions that GX counts by, so that no second implementation judges them.
+    """
     from great_expectations.validator.metric_configuration import MetricConfiguration
     from great_expectations.validator.metrics_calculator import MetricsCalculator
 
-    engine, conditions = batch.data.execution_engine, []
+    engine = batch.data.execution_engine
     engine.load_batch_data(batch.id, batch.data)
-    for _, expectation in checks:
-        needs = expectation.get_validation_dependencies(execution_engine=engine)
-        count = needs.get_metric_configuration(f"{expectation.map_metric}.unexpected_count")
+    conditions = []
+    for expectation in map(_expectation, checks):
+        dependencies = expectation.get_validation_dependencies(execution_engine=engine)
+        count = dependencies.get_metric_configuration(f"{expectation.map_metric}.unexpected_count")
         name = f"{expectation.map_metric}.condition"
         conditions.append(MetricConfiguration(name, count.metric_domain_kwargs, count.metric_value_kwargs))
     resolved, _ = MetricsCalculator(engine, show_progress_bars=False).compute_metrics(conditions)
-    failed = np.zeros(rows, int)
-    for bit, ((check, _), condition) in enumerate(zip(checks, conditions, strict=True)):
+    failing = []
+    for check, condition in zip(checks, conditions, strict=True):
         if condition.id not in resolved:
             raise _broken(check)
-        unexpected = resolved[condition.id][0]
-        failed[unexpected.index[unexpected.to_numpy(bool)]] |= 1 << bit
-    sets, which = np.unique(failed, return_inverse=True)
-    texts = ["; ".join(c.meaning for bit, (c, _) in enumerate(checks) if own >> bit & 1) or None for own in sets]
-    return pa.array(texts, pa.string()).take(which)
+        is_unexpected = resolved[condition.id][0]
+        failing.append(is_unexpected.index[is_unexpected.to_numpy(bool)])
+    return failing
 
 
 def _counts(check: Check, result: Any) -> dict[str, Any]:
@@ -157,8 +220,8 @@ def _counts(check: Check, result: Any) -> dict[str, Any]:
         raise _broken(check)
     return {
         "success": bool(result.success),
-        "checked_rows": result.result.get("element_count", result.result.get("observed_value")),
-        "failed_rows": result.result.get("unexpected_count"),
+        "checked_rows": result.result.get("element_count", result.result.get("observed_value")) or 0,
+        "failed_rows": result.result.get("unexpected_count") or 0,
     }
 
 

@@ -1,85 +1,132 @@
 """Ranks new applicants by one model."""
 
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import Array
-from fairrank.columns import APPLICATION, records, with_columns
-from fairrank.engines import Tables
+from fairrank.columns import APPLICATION, records, sum_of, with_columns
+from fairrank.engines import Merge, Tables
 from fairrank.steps.buckets import check_pool_size
+from fairrank.steps.intake.validate import require_sound
 from fairrank.steps.learn import usage
 from fairrank.steps.score import drift, reasons
-from fairrank.trained import TrainedMethod
+from fairrank.trained import Parts, TrainedMethod
 
 Explain = Literal["none", "exact", "estimate"]
 """Whose points to give: nobody's, those of rankers that have them, or also an estimate for a network."""
+USAGE_COUNTS = ("rows", "filled", "usable", "pools")
+USAGE = pa.schema({"feature": pa.string(), "share": pa.float64()} | dict.fromkeys(USAGE_COUNTS, pa.int64()))
+"""The rows that `usage.remarks` reads. The one without a feature counts the people and pools ranked by lot."""
+MERGES: Mapping[str, Merge] = {"usage": sum_of(*USAGE_COUNTS), "drift": drift.merge}
 
 
 def score(rows: pa.Table, model: TrainedMethod, explain: Explain = "exact", watch: bool = False) -> Tables:
-    """`rows` are parsed and valid. They hold groups only for a method with a re-ranker. `watch` is for drift."""
-    given = model.method.ranker.reads_given
-    people = Applications(rows, model.description.source, {} if given else model.description.kinds)
+    """Ranks whole pools of valid rows. It makes `scores`, their reasons, `usage`, and with `watch` the sums of `drift`.
+
+    The rows hold groups only for a method with a re-ranker.
+    """
+    ranker = model.method.ranker
+    people = Applications(rows, model.description.source, {} if ranker.reads_given else model.description.kinds)
     check_pool_size(int(np.bincount(people.pool).max()))
-    rank, predicted = np.empty(len(rows), np.int32), np.empty(len(rows))
-    about, counts, points = [], [], reasons.Points(people, explain == "estimate")
-    for occupation, own in people.by_occupation().items():
-        used, parts = model.deployed(occupation)
-        ranking = used.rerank(people, own, parts, used.order(people, own, parts))
-        rank[own], predicted[own] = ranking.rank, ranking.predicted
-        guesses = used.method.ranker.estimates_group(parts["ranker"])
-        about.append(
-            {"ranked_by": used.label(parts), "fallback": model.obstacle(occupation), "estimates_group": guesses}
-        )
-        if given:
-            filled = int(np.isfinite(ranking.predicted).sum())
-            counts.append(
-                {
-                    "feature": model.description.source.given,
-                    "rows": len(own),
-                    "filled": filled,
-                    "usable": filled,
-                    "share": 1.0,
-                }
-            )
-        elif used.method.ranker.learns:
-            counts += [
-                row | {"levels": None} for row in usage.count(people, own, parts, people.features.flags(own, parts))
-            ]
+    rank = np.empty(len(rows), np.int32)
+    predicted = np.empty(len(rows))
+    points = reasons.Points(people, estimate=explain == "estimate")
+    how_ranked = []
+    usage_rows = []
+    for occupation, its_rows in people.by_occupation().items():
+        # Where the method has no sound fit for an occupation, another ranks it.
+        deployed, parts = model.deployed(occupation)
+        ranking = deployed.rerank(people, its_rows, parts, deployed.order(people, its_rows, parts))
+        rank[its_rows] = ranking.rank
+        predicted[its_rows] = ranking.predicted
+        how_ranked.append(_how_ranked(model, occupation, deployed, parts))
+        if ranker.reads_given:
+            usage_rows.append(_usage_of_given(ranking.predicted, model.description.source.given))
+        elif deployed.method.ranker.learns:
+            usage_rows += usage.count(people, its_rows, parts, people.features.flags(its_rows, parts))
         if explain != "none":
-            points.add(used, own, parts)
-    # Beside the final rank, the blind score would show who was moved up, and so who is protected.
-    hidden = np.full(len(rows), model.method.reranker is not None)
+            points.add(deployed, its_rows, parts)
+
     tied = _tied(people.pool, predicted, rank)
-    by_lot = (tied > 0) & (tied + 1 == np.bincount(people.pool)[people.pool]) & (model.method.ranker.learns or given)
-    lots = {"feature": None, "rows": int(by_lot.sum()), "pools": len(np.unique(people.pool[by_lot]))}
-    scores = with_columns(
-        rows.select([*APPLICATION, "source_file", "row_number", *(["kept"] if "kept" in rows.column_names else [])]),
-        model_run_id=pa.scalar(model.run_id, pa.string()),
-        method=model.method.name,
-        rank=rank,
-        predicted_score=pa.array(predicted, mask=hidden | np.isinf(predicted)),
-        tied=pa.array(tied, mask=hidden),
-        **dict(zip(about[0], records(about).take(people.occupation).columns, strict=True)),
-    )
-    sums = drift.tally(people, predicted, model) if watch else None
-    return {"scores": scores, reasons_table(model): points.table(), "usage": records([*counts, lots]), "drift": sums}
+    if ranker.learns or ranker.reads_given:
+        usage_rows.append(_ranked_by_lot(people.pool, tied))
+    return {
+        "scores": _scores(people, model, rank, predicted, tied, records(how_ranked)),
+        reasons_table(model): points.table(),
+        "usage": pa.Table.from_pylist(usage_rows, USAGE),
+        "drift": drift.tally(people, predicted, model) if watch else None,
+    }
+
+
+def score_all_or_none(rows: pa.Table, model: TrainedMethod, explain: Explain) -> Tables:
+    """As `score`, for parsed rows that have not been validated. One bad row refuses them all."""
+    require_sound(rows)
+    return score(rows, model, explain)
 
 
 def reasons_table(model: TrainedMethod) -> str:
-    """Beside a re-ranker's order, the points would show who was moved, so those are kept apart."""
+    """Names the table for the model's reasons. Beside a re-ranker's order, the points would show who was moved."""
     return "sensitive_reasons" if model.method.reranker else "reasons"
 
 
-def _tied(pool: Array, predicted: Array, rank: Array) -> Array:
-    """How many others in the pool have the same score. In the order of the ranks, they are neighbours."""
-    sizes, order = np.bincount(pool), np.empty(len(pool), int)
-    order[(np.cumsum(sizes) - sizes)[pool] + rank - 1] = np.arange(len(pool))
-    run, tied = (
-        np.cumsum(np.append(0, (np.diff(pool[order]) != 0) | (predicted[order][1:] != predicted[order][:-1]))),
-        np.empty(len(pool), np.int32),
+def remarks(usage_rows: Sequence[Mapping[str, Any]], model: TrainedMethod, origin: str) -> list[str]:
+    """Lines on the features that the model could not use, in its order of features, from the merged `usage`."""
+    places = {name: place for place, name in enumerate(model.description.kinds)}
+    return usage.remarks(sorted(usage_rows, key=lambda row: (places.get(row["feature"], 0), row["share"] or 0)), origin)
+
+
+def _how_ranked(model: TrainedMethod, occupation: str, deployed: TrainedMethod, parts: Parts) -> dict[str, Any]:
+    return {
+        "ranked_by": deployed.label(parts),
+        "fallback": model.obstacle(occupation),
+        "estimates_group": deployed.method.ranker.estimates_group(parts["ranker"]),
+    }
+
+
+def _usage_of_given(predicted: Array, column: str | None) -> dict[str, Any]:
+    filled = int(np.isfinite(predicted).sum())
+    return {"feature": column, "rows": len(predicted), "filled": filled, "usable": filled, "share": 1.0}
+
+
+def _ranked_by_lot(pool: Array, tied: Array) -> dict[str, Any]:
+    """Counts the people and the pools in which everyone has the same score."""
+    ties_with_all = (tied > 0) & (tied + 1 == np.bincount(pool)[pool])
+    return {"feature": None, "rows": int(ties_with_all.sum()), "pools": len(np.unique(pool[ties_with_all]))}
+
+
+def _scores(
+    people: Applications, model: TrainedMethod, rank: Array, predicted: Array, tied: Array, how_ranked: pa.Table
+) -> pa.Table:
+    """The rows of `scores`. `how_ranked` has a row for each occupation."""
+    columns = [*APPLICATION, "source_file", "row_number"]
+    if "kept" in people.table.column_names:
+        columns.append("kept")
+    # Beside the final rank, the blind score would show who was moved up, and so who is protected.
+    is_hidden = np.full(len(people), model.method.reranker is not None)
+    return with_columns(
+        people.table.select(columns),
+        model_run_id=pa.scalar(model.run_id, pa.string()),
+        method=model.method.name,
+        rank=rank,
+        predicted_score=pa.array(predicted, mask=is_hidden | np.isinf(predicted)),
+        tied=pa.array(tied, mask=is_hidden),
+        **{name: how_ranked[name].take(people.occupation) for name in how_ranked.column_names},
     )
-    tied[order] = np.bincount(run)[run] - 1
+
+
+def _tied(pool: Array, predicted: Array, rank: Array) -> Array:
+    """How many others in each row's pool have the same score. In the order of the ranks, they are neighbours."""
+    sizes = np.bincount(pool)
+    pool_starts = np.cumsum(sizes) - sizes
+    order = np.empty(len(pool), int)
+    order[pool_starts[pool] + rank - 1] = np.arange(len(pool))
+    ordered_scores = predicted[order]
+    differs_from_last = (np.diff(pool[order]) != 0) | (ordered_scores[1:] != ordered_scores[:-1])
+    tie = np.cumsum(np.append(0, differs_from_last))
+    tied = np.empty(len(pool), np.int32)
+    tied[order] = np.bincount(tie)[tie] - 1
     return tied

@@ -1,15 +1,17 @@
 """What each feature adds to each score."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.applications import Applications
-from fairrank.arrays.types import Array, Column
-from fairrank.columns import APPLICATION, each_value, single, stacked, with_columns
+from fairrank.arrays.types import Array, Column, State
+from fairrank.columns import APPLICATION, each_value, firsts, single, stacked, with_columns
 from fairrank.features import KINDS
 from fairrank.features.listed import SEPARATOR
 from fairrank.steps.learn.scorecards import spelt
@@ -17,63 +19,82 @@ from fairrank.trained import Parts, TrainedMethod
 
 BASELINE = "(an average applicant)"
 WHOLE = "(the whole score)"
+"""These two stand in the place of a feature's name."""
 PERMUTATIONS = 32
+"""So many orders of the features are tried for an estimate."""
 MOST_WORDS = 10
+"""So many of a person's items or terms are named for one feature."""
+
+
+class Block(NamedTuple):
+    """One feature's points for some applications."""
+
+    rows: Array
+    points: Array
+    words: pa.Array | None = None
+    """For a list or a text: each row's items or terms that earned them."""
 
 
 class Points:
-    """Gathers the rows of `reasons`, an occupation at a time."""
+    """Gathers the rows of `reasons`, an occupation at a time. With `estimate`, a network's points are estimated."""
 
     def __init__(self, people: Applications, estimate: bool) -> None:
-        self._people, self._estimate = people, estimate
-        self._found: dict[str, list[tuple[Array, Array, pa.Array | None]]] = {}
-        self._marks = {name: np.zeros(len(people), bool) for name in ("estimate", "estimates_group")}
+        self._people = people
+        self._estimate = estimate
+        self._blocks: dict[str, list[Block]] = defaultdict(list)
+        self._is_estimate = np.zeros(len(people), bool)
+        self._estimates_group = np.zeros(len(people), bool)
 
     def add(self, model: TrainedMethod, rows: Array, parts: Parts) -> None:
-        ranker, state, columns = model.method.ranker, parts["ranker"], model.columns(parts)
+        """Works out the points of these rows of one occupation, whose fitted states are `parts`."""
+        ranker = model.method.ranker
+        estimates_group = ranker.estimates_group(parts["ranker"])
+        self._estimates_group[rows] = estimates_group
+        columns = model.columns(parts)
         features = list(dict.fromkeys(column.feature for column in columns))
-        owner = np.array([features.index(column.feature) for column in columns], int)
-        self._marks["estimates_group"][rows] = ranker.estimates_group(state)
+        feature_of_column = np.array([features.index(column.feature) for column in columns], int)
         for block, inputs in model.inputs(self._people, rows, parts):
-            if (exact := model.points(parts, inputs)) is not None:
-                for place, name in enumerate(features):
-                    own = np.flatnonzero(owner == place)
-                    worded = columns[own[0]].kind in ("list", "text")
-                    value = _earning(inputs[:, own], exact[:, own], [columns[i] for i in own]) if worded else None
-                    self._found.setdefault(name, []).append((rows[block], exact[:, own].sum(axis=1), value))
+            exact_points = model.points(parts, inputs)
+            if exact_points is not None:
+                for number, feature in enumerate(features):
+                    its_columns = np.flatnonzero(feature_of_column == number)
+                    self._blocks[feature].append(_exact_block(rows[block], inputs, exact_points, columns, its_columns))
             elif self._estimate and ranker.learns:
-                self._marks["estimate"][rows] = True
-                estimated = _shapley(partial(model.predict, parts), inputs, owner, parts)
-                for name, points in zip([*features, BASELINE], estimated.T, strict=True):
-                    self._found.setdefault(name, []).append((rows[block], points, None))
-            elif ranker.estimates_group(state):
-                self._found.setdefault(WHOLE, []).append((rows[block], model.predict(parts, inputs), None))
+                self._is_estimate[rows] = True
+                estimated = _shapley(partial(model.predict, parts), inputs, feature_of_column, parts["scaler"])
+                for feature, points in zip([*features, BASELINE], estimated.T, strict=True):
+                    self._blocks[feature].append(Block(rows[block], points))
+            elif estimates_group:
+                self._blocks[WHOLE].append(Block(rows[block], model.predict(parts, inputs)))
 
     def table(self) -> pa.Table:
-        people, found = self._people, []
-        for name, pieces in self._found.items():
-            rows, points = (np.concatenate([piece[i] for piece in pieces]) for i in (0, 1))
-            value = self._value(name, rows, pieces)
-            known = ~np.isnan(points)
-            table = with_columns(
-                people.table.select([*APPLICATION, "source_file", "row_number"]).take(rows),
-                feature=name,
-                value=value,
-                points=pa.array(points, mask=~known),
-                versus_pool=pa.array(versus_pool(points, people.pool[rows]), mask=~known),
-                **{mark: own[rows] for mark, own in self._marks.items()},
-            )
-            found.append(table)
-        return stacked(found)
+        """The rows of `reasons` for everyone who was added."""
+        return stacked(self._table_of(feature, blocks) for feature, blocks in self._blocks.items())
 
-    def _value(self, name: str, rows: Array, pieces: list[tuple[Array, Array, pa.Array | None]]) -> pa.Array:
+    def _table_of(self, feature: str, blocks: Sequence[Block]) -> pa.Table:
+        rows = np.concatenate([block.rows for block in blocks])
+        points = np.concatenate([block.points for block in blocks])
+        is_unknown = np.isnan(points)
+        return with_columns(
+            self._people.table.select([*APPLICATION, "source_file", "row_number"]).take(rows),
+            feature=feature,
+            value=self._values(feature, rows, blocks),
+            points=pa.array(points, mask=is_unknown),
+            versus_pool=pa.array(versus_pool(points, self._people.pool[rows]), mask=is_unknown),
+            estimate=self._is_estimate[rows],
+            estimates_group=self._estimates_group[rows],
+        )
+
+    def _values(self, feature: str, rows: Array, blocks: Sequence[Block]) -> pa.Array:
+        """What each of these rows has in this feature, as text."""
         people = self._people
-        kind = people.kinds.get(name, "number")
+        kind = people.kinds.get(feature, "number")
         if KINDS[kind].stored_in == "texts":
-            return pa.concat_arrays([pa.nulls(len(at), pa.string()) if own is None else own for at, _, own in pieces])
-        if name in (BASELINE, WHOLE):
+            return pa.concat_arrays([block.words or pa.nulls(len(block.rows), pa.string()) for block in blocks])
+        if feature in (BASELINE, WHOLE):
             return pa.nulls(len(rows), pa.string())
-        values = single(people.features.values[name] if name in people.kinds else people.table["given"]).take(rows)
+        column = people.features.values[feature] if feature in people.kinds else people.table["given"]
+        values = single(column).take(rows)
         if kind in ("date", "boolean"):
             return each_value(pc.round(values), lambda value: spelt(value, kind, people.source), pa.string())
         return values.cast(pa.string())
@@ -90,43 +111,62 @@ def versus_pool(points: Array, pool: Array) -> Array:
     return np.where(others > 0, points - mean_of_others, 0)
 
 
-def _earning(present: Array, points: Array, columns: Sequence[Column]) -> pa.Array:
+def _exact_block(rows: Array, inputs: Array, points: Array, columns: Sequence[Column], its_columns: Array) -> Block:
+    """One feature's points. `inputs` and `points` are rows × `columns`, of which it has the numbers `its_columns`."""
+    its_points = points[:, its_columns]
+    words = None
+    if columns[its_columns[0]].kind in ("list", "text"):
+        words = _earning_words(inputs[:, its_columns], its_points, [columns[number] for number in its_columns])
+    return Block(rows, its_points.sum(axis=1), words)
+
+
+def _earning_words(present: Array, points: Array, columns: Sequence[Column]) -> pa.Array:
     """Each row's weightiest items or terms. The rest of the cell is not repeated, since it may show who wrote it."""
-    order = np.argsort(-np.abs(points).max(axis=0), kind="stable")
-    earned = ((present == 1) & (points != 0))[:, order]
-    row, column = np.nonzero(earned & (earned.cumsum(axis=1, dtype=np.int16) <= MOST_WORDS))
-    words = pa.array([own.level for own in columns], pa.string()).take(order[column])
-    lists = pa.ListArray.from_arrays(np.searchsorted(row, np.arange(len(present) + 1)).astype(np.int32), words)
-    return pc.binary_join(lists, SEPARATOR)
+    weightiest_first = np.argsort(-np.abs(points).max(axis=0), kind="stable")
+    earned = ((present == 1) & (points != 0))[:, weightiest_first]
+    row, place = np.nonzero(earned & (earned.cumsum(axis=1, dtype=np.int16) <= MOST_WORDS))
+    words = pa.array([column.level for column in columns], pa.string()).take(weightiest_first[place])
+    row_starts = np.searchsorted(row, np.arange(len(present) + 1)).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(row_starts, words), SEPARATOR)
 
 
-def _shapley(predict: Callable[[Array], Array], inputs: Array, owner: Array, parts: Parts) -> Array:
-    """Rows × features, then the score of someone with the training medians and no flags. They add up to the score."""
+def _shapley(predict: Callable[[Array], Array], inputs: Array, feature_of_column: Array, scaler: State) -> Array:
+    """Estimates each feature's points by sampled Shapley values, as rows × features.
+
+    One more column holds the score of someone with the training medians and no flags, so a row adds up to its score.
+    """
     import torch
     from captum.attr import ShapleyValueSampling
 
-    scaler, baseline = parts["scaler"], np.zeros((1, inputs.shape[1]))
-    baseline[0, : len(scaler["low"])] = (scaler["median"] - scaler["low"]) / np.where(
-        scaler["span"] > 0, scaler["span"], 1
-    )
-    method = ShapleyValueSampling(lambda rows: torch.from_numpy(predict(rows.numpy())))
+    scaled_medians = (scaler["median"] - scaler["low"]) / np.where(scaler["span"] > 0, scaler["span"], 1)
+    average_applicant = np.zeros((1, inputs.shape[1]))
+    average_applicant[0, : len(scaled_medians)] = scaled_medians
+    sampling = ShapleyValueSampling(lambda rows: torch.from_numpy(predict(rows.numpy())))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        given = torch.from_numpy(inputs), torch.from_numpy(baseline)
-        found = method.attribute(*given, feature_mask=torch.from_numpy(owner[None]), n_samples=PERMUTATIONS).numpy()
-    points = found[:, np.unique(owner, return_index=True)[1]].astype(float)
+        by_column = sampling.attribute(
+            torch.from_numpy(inputs),
+            baselines=torch.from_numpy(average_applicant),
+            feature_mask=torch.from_numpy(feature_of_column[None]),
+            n_samples=PERMUTATIONS,
+        ).numpy()
+    # Each of a feature's columns holds the points of the whole feature.
+    points = by_column[:, firsts(feature_of_column)].astype(float)
     # The last column also takes up the library's rounding to single precision.
     return np.column_stack([points, predict(inputs) - points.sum(axis=1)])
 
 
 def with_words(reasons: pa.Table) -> pa.Table:
-    def counts(points: float) -> str:
-        side = "for" if points > 0 else "against"
-        return f" counts {side} them by {abs(points):.2f} points" if points else " makes no difference"
-
-    change = each_value(pc.round(reasons["versus_pool"], 2), counts, pa.string())
-    marks = pc.if_else(
-        reasons["estimate"], " beside the rest of the pool (an estimate)", " beside the rest of the pool"
-    )
+    """Adds `words`, such as "Years (7) counts for them by 0.31 points beside the rest of the pool"."""
     value = pc.binary_join_element_wise(" (", reasons["value"], ")", "").fill_null("")
-    return with_columns(reasons, words=pc.binary_join_element_wise(reasons["feature"], value, change, marks, ""))
+    effect = each_value(pc.round(reasons["versus_pool"], 2), _effect_in_words, pa.string())
+    caveat = pc.if_else(reasons["estimate"], " (an estimate)", "")
+    words = pc.binary_join_element_wise(reasons["feature"], value, effect, " beside the rest of the pool", caveat, "")
+    return with_columns(reasons, words=words)
+
+
+def _effect_in_words(points: float) -> str:
+    if not points:
+        return " makes no difference"
+    side = "for" if points > 0 else "against"
+    return f" counts {side} them by {abs(points):.2f} points"

@@ -13,15 +13,21 @@ from scipy.sparse import csr_array
 
 from fairrank.applications import Applications
 from fairrank.arrays import scaling
-from fairrank.arrays.types import Array, State
+from fairrank.arrays.types import UNKNOWN, Array, State
 from fairrank.features import KINDS
 from fairrank.trained import Parts
 
 SCORE = "(score)"
 """Stands in the place of a feature's name."""
+QUANTILES = np.linspace(0, 1, 21)
+"""A number is placed among the training values in steps of 5%."""
+QUARTILES = [5, 15]
+"""The places of 25% and 75% among those."""
 
 
 class Figure(NamedTuple):
+    """One statistic of one feature, for each of some applications."""
+
     statistic: str
     rows: Array
     """The applications that have it."""
@@ -37,27 +43,34 @@ class Numbers:
     levels: tuple[str, ...] = ()
 
     def __init__(self, values: Array, statistic: str = "mean") -> None:
-        self.values, self.statistic, self.filled = values, statistic, np.isfinite(values)
+        self.values = values
+        self.statistic = statistic
+        self.filled = np.isfinite(values)
 
     def scale(self, rows: Array) -> State:
-        """From an occupation's training rows."""
-        if not len(values := self.values[rows[self.filled[rows]]]):
+        """What `figures` measures by, from an occupation's training rows. It is empty if they are all blank."""
+        values = self.values[rows[self.filled[rows]]]
+        if not len(values):
             return {}
         low, span = scaling.fit_scaler(values[:, None], values, True, None)["score"]
-        values = values.clip(*(limits := low + span * np.array(scaling.CLIP)))
-        quantiles = np.quantile(values, np.linspace(0, 1, 21), method="nearest")
+        limits = low + span * np.array(scaling.CLIP)
+        values = values.clip(*limits)
+        quantiles = np.quantile(values, QUANTILES, method="nearest")
         moments = np.array([values.mean(), values.std()])
-        return {"limits": limits, "knots": np.unique(quantiles), "middle": quantiles[[5, 15]], "moments": moments}
+        return {"limits": limits, "knots": np.unique(quantiles), "middle": quantiles[QUARTILES], "moments": moments}
 
     def figures(self, rows: Array, scale: State) -> Iterator[Figure]:
+        """For filled rows: whether a value is beyond the limits, its place, and whether it is outside the middle."""
         if "knots" not in scale:
             return
-        values, knots = self.values[rows], scale["knots"]
-        held = values.clip(*scale["limits"])
-        yield Figure("unseen", rows, (held != values)[:, None])
+        values = self.values[rows]
+        knots = scale["knots"]
+        clipped = values.clip(*scale["limits"])
+        yield Figure("unseen", rows, (clipped != values)[:, None])
         if len(knots) > 1:
             # The test is on the place among the training values, which a long tail does not upset.
-            yield Figure(self.statistic, rows, np.interp(values, knots, np.linspace(0, 1, len(knots)))[:, None], held)
+            place = np.interp(values, knots, np.linspace(0, 1, len(knots)))
+            yield Figure(self.statistic, rows, place[:, None], units=clipped)
         if len(knots) > 2:
             yield Figure("spread", rows, (values.clip(*scale["middle"]) != values)[:, None])
 
@@ -66,44 +79,56 @@ class Levels:
     """A category or a list. It is counted by the values that the model learnt, which many people have."""
 
     def __init__(self, values: pa.Array, kind: str, levels: list[str]) -> None:
-        self.levels, self.filled = tuple(levels), values.is_valid().to_numpy(zero_copy_only=False)
-        rows, used = KINDS[kind].uses(values)
-        level = pc.index_in(used, pa.array(levels, pa.string())).fill_null(-1).to_numpy()
-        at, shape = (rows[level >= 0], level[level >= 0]), (len(values), len(levels))
-        self.has = csr_array((np.ones(len(at[0])), at), shape=shape)
-        listed = np.bincount(rows, used.is_valid().to_numpy(zero_copy_only=False), len(values))
-        self.unseen = (listed - np.bincount(at[0], minlength=len(values))) / np.maximum(listed, 1)
+        self.levels = tuple(levels)
+        self.filled = values.is_valid().to_numpy(zero_copy_only=False)
+        row_of_item, items = KINDS[kind].uses(values)
+        level_of_item = pc.index_in(items, pa.array(levels, pa.string())).fill_null(UNKNOWN).to_numpy()
+        is_learnt = level_of_item != UNKNOWN
+        cells = (row_of_item[is_learnt], level_of_item[is_learnt])
+        self.has_level = csr_array((np.ones(is_learnt.sum()), cells), shape=(len(values), len(levels)))
+        item_count = np.bincount(row_of_item, items.is_valid().to_numpy(zero_copy_only=False), len(values))
+        learnt_count = np.bincount(row_of_item[is_learnt], minlength=len(values))
+        self.unseen_share = (item_count - learnt_count) / np.maximum(item_count, 1)
 
     def scale(self, rows: Array) -> State:
         return {}
 
     def figures(self, rows: Array, scale: State) -> Iterator[Figure]:
-        yield Figure("unseen", rows, self.unseen[rows, None])
+        """For filled rows: the share of a cell's items that the model did not learn, and which levels it has."""
+        yield Figure("unseen", rows, self.unseen_share[rows, None])
         if self.levels:
-            yield Figure("share", rows, self.has[rows])
+            yield Figure("share", rows, self.has_level[rows])
 
 
 Watched = Numbers | Levels
 
 
 def features(people: Applications, shared: Parts) -> dict[str, Watched]:
-    """`shared` has the states `encoder` and `flags`."""
-    found: dict[str, Watched] = {}
+    """Each feature as it is watched. `shared` has the model's states `encoder` and `flags`, with the learnt levels."""
+    watched: dict[str, Watched] = {}
     for name, kind in people.kinds.items():
         values = people.features.values[name]
         if KINDS[kind].numeric:
-            found[name] = Numbers(KINDS[kind].prepare(values))
+            watched[name] = Numbers(KINDS[kind].prepare(values))
         elif KINDS[kind].most_flags:
-            learnt = (shared.get(part, {}).get(name, np.zeros(0)).tolist() for part in ("encoder", "flags"))
-            found[name] = Levels(values, kind, [level for own in learnt for level in own])
+            watched[name] = Levels(values, kind, _learnt_levels(name, shared))
         else:
-            found[name] = Numbers(pc.utf8_length(values).cast(pa.float64()).to_numpy(zero_copy_only=False), "length")
-    return found
+            lengths = pc.utf8_length(values).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            watched[name] = Numbers(lengths, "length")
+    return watched
 
 
 def figures(feature: Watched, rows: Array, scale: State) -> Iterator[Figure]:
-    """Of some applications of one occupation."""
+    """All figures of one feature, for some applications of one occupation. `scale` is that occupation's."""
     filled = feature.filled[rows]
     yield Figure("missing", rows, ~filled[:, None])
     if filled.any():
         yield from feature.figures(rows[filled], scale)
+
+
+def _learnt_levels(feature: str, shared: Parts) -> list[str]:
+    levels = []
+    for part in ("encoder", "flags"):
+        if feature in shared.get(part, {}):
+            levels += shared[part][feature].tolist()
+    return levels

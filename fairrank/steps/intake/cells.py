@@ -1,0 +1,56 @@
+"""Reads one column of raw cells as one kind of value. Tallying and parsing share it, so that they agree."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairrank.columns import unpacked
+from fairrank.config.sources import Source
+from fairrank.features import KINDS
+from fairrank.steps.intake import missing
+
+GRADE = "grade"
+"""A kind that only the score can have."""
+GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
+
+
+def cells_of(rows: pa.Table, source: Source) -> dict[str, pa.Array]:
+    """Each column of the raw rows by its name, with the values that `source.missing` names blanked."""
+    cells = unpacked(rows["cells"], [*source.text_columns, *source.value_columns])
+    return cells | {name: missing.without_named(cells[name], named) for name, named in source.missing.items()}
+
+
+def read_as(cells: pa.Array, kind: str) -> pa.Array:
+    """The cells as values of this kind. One that cannot be read so is null."""
+    if kind != GRADE:
+        return KINDS[kind].parse(cells)
+    if pa.types.is_string(cells.type):
+        return place_in(GRADES, cells)
+    return pa.nulls(len(cells), pa.float64())
+
+
+def place_in(order: Sequence[str], cells: pa.Array) -> pa.Array:
+    """Each cell's place in a list of names, from 0, whatever its letter case. Null if it is not listed."""
+    as_category = KINDS["category"].parse
+    return pc.index_in(as_category(cells), as_category(pa.array(order))).cast(pa.float64())
+
+
+def declared_kinds(source: Source) -> dict[str, str]:
+    """The kinds of the columns that the configuration says are numbers, dates or booleans."""
+    declared: dict[str | None, str] = {source.given: "number", source.date: "date"}
+    declared |= {name: kind for name, kind in source.kinds.items() if KINDS[kind].numeric}
+    return {name: kind for name, kind in declared.items() if name}
+
+
+def kinds_to_try(column: str, source: Source) -> tuple[str, ...]:
+    """The numeric kinds that an undeclared column may have. Of two that read as many cells, the first wins."""
+    if column == source.score:
+        return "number", "boolean", GRADE
+    return "number", "boolean", "date"
+
+
+def stage_columns(source: Source) -> list[str]:
+    """The columns that say how far an application got: a score that is a stage, and the status."""
+    staged_score = source.score if source.score_order else None
+    return list(dict.fromkeys(name for name in (staged_score, source.status) if name))
