@@ -145,7 +145,7 @@ def delta_options(location: str) -> dict[str, str] | None:
 
 def s3_server() -> dict[str, str]:
     """Returns the `region` and the `endpoint`, each only if the environment or the profile names it."""
-    session = _aws_session(_cloud_variables())
+    session = _aws_session(cloud_variables())
     endpoint = (
         os.environ.get("AWS_ENDPOINT_URL_S3")
         or os.environ.get("AWS_ENDPOINT_URL")
@@ -173,10 +173,10 @@ def _opened(location: str) -> Iterator[tuple[Any, str]]:
     """Gives the bucket's client and the location's key in it, and explains the store's failures during the block."""
     bucket, key = _bucket_and_key(location)
     with explaining(location):
-        yield _client(bucket, _cloud_variables()), key
+        yield _client(bucket, cloud_variables()), key
 
 
-def _cloud_variables() -> CloudVariables:
+def cloud_variables() -> CloudVariables:
     """Returns the variables that clients are cached by, since a notebook may change its credentials between calls."""
     prefixes = ("AWS_", "AZURE_", "GOOGLE_")
     return frozenset((name, value) for name, value in os.environ.items() if name.startswith(prefixes))
@@ -217,7 +217,7 @@ def _s3_credentials(location: str) -> dict[str, Any]:
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:
-        renewable = _aws_session(_cloud_variables()).get_credentials()
+        renewable = _aws_session(cloud_variables()).get_credentials()
         credentials = renewable.get_frozen_credentials() if renewable else None
     except (BotoCoreError, ClientError) as error:
         raise StorageError(location, f"the credentials could not be loaded ({type(error).__name__})") from error

@@ -10,6 +10,7 @@ from multiprocessing import resource_tracker
 from threading import Thread
 from typing import Any
 
+from fairrank import storage
 from fairrank.engines.pieces import Piece, Step, from_bytes, run_step, to_bytes
 
 ENVIRONMENT = {
@@ -28,6 +29,8 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self._count = count
+        # The workers write the lake's files, so those that were started with other credentials are replaced.
+        self._environment = ENVIRONMENT | dict(storage.cloud_variables())
 
     def start_importing(self, modules: Iterable[str]) -> None:
         for _ in range(self._count):
@@ -54,7 +57,9 @@ class Workers:
     def _executor(self) -> Any:
         from joblib.externals.loky import get_reusable_executor
 
-        return get_reusable_executor(self._count, timeout=IDLE_SECONDS, initializer=_end_with_parent, env=ENVIRONMENT)
+        return get_reusable_executor(
+            self._count, timeout=IDLE_SECONDS, initializer=_end_with_parent, env=self._environment
+        )
 
 
 def _packed(pieces: Iterable[Piece]) -> list[Piece]:

@@ -8,7 +8,7 @@ import sys
 from pyspark.sql import SparkSession
 
 import fairrank
-from fairrank.engines.base import from_bytes
+from fairrank.engines.pieces import from_bytes
 from fairrank.engines.spark.launch import submit_arguments
 
 
