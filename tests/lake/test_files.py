@@ -9,6 +9,7 @@ from deltalake import DeltaTable
 from deltalake.exceptions import CommitFailedError
 
 from fairrank.engines.spark import store as spark_store
+from fairrank.engines.spark.files import hadoop_encrypts
 from fairrank.lake.files import WrittenFiles
 from fairrank.lake.store import Lake
 from fairrank.pipeline.startup import Startup
@@ -88,3 +89,13 @@ def test_on_a_cluster_a_probe_decides_who_writes(spark, tmp_path, tasks_can_writ
     assert ("Spark" not in commit["engineInfo"]) == tasks_can_write
     assert stored(Lake(str(tmp_path))) == expected(RUN_ID)
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["_locks", "rankings"]
+
+
+def test_encryption_that_only_hadoop_knows_of_is_noticed(spark):
+    hadoop_settings = spark._jsparkSession.sharedState().hadoopConf()
+    setting = "fs.s3a.bucket.hr-data.encryption.algorithm"
+    hadoop_settings.set(setting, "SSE-KMS")
+    try:
+        assert hadoop_encrypts(spark, "s3://hr-data/lake") and not hadoop_encrypts(spark, "s3://other/lake")
+    finally:
+        hadoop_settings.unset(setting)

@@ -11,6 +11,17 @@ from fairrank import storage
 from fairrank.errors import InputError, StorageError
 from fairrank.locations import GLOB, needs_hadoop, object_store
 
+ENCRYPTION_SETTINGS = (
+    "fs.s3a.encryption.algorithm",
+    "fs.s3a.server-side-encryption-algorithm",
+    "fs.s3a.bucket.{bucket}.encryption.algorithm",
+    "fs.s3a.bucket.{bucket}.server-side-encryption-algorithm",
+    "fs.s3.enableServerSideEncryption",
+    "fs.azure.encryption.encoded.client-provided-key",
+    "fs.gs.encryption.algorithm",
+)
+"""Those of Hadoop's connector for S3, of EMR's, and of those for Azure and GCS."""
+
 
 def listed(spark: SparkSession, location: str) -> list[storage.File]:
     """Lists the files that Spark reads. It passes over empty ones, and names that start with a dot or an underscore."""
@@ -89,3 +100,14 @@ def driver_reaches(location: str) -> bool:
             return False
         raise
     return True
+
+
+def hadoop_encrypts(spark: SparkSession, location: str) -> bool:
+    """Whether Spark's connector is set to encrypt what it writes to this object store."""
+    bucket = location.split("/")[2]
+    for setting in ENCRYPTION_SETTINGS:
+        # Unlike `spark.conf`, SET also sees Hadoop's own files of settings.
+        [row] = spark.sql(f"SET `{setting.format(bucket=bucket)}`").collect()
+        if row.value not in ("<undefined>", "", "false"):
+            return True
+    return False

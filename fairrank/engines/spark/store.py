@@ -21,7 +21,7 @@ from fairrank.engines import Rows, Tables
 from fairrank.engines.spark import catalog
 from fairrank.engines.spark.claims import SparkClaims
 from fairrank.engines.spark.engine import Frame, SparkEngine
-from fairrank.engines.spark.files import driver_reaches, listed
+from fairrank.engines.spark.files import driver_reaches, hadoop_encrypts, listed
 from fairrank.errors import FairrankError, UsageError
 from fairrank.lake import locks
 from fairrank.lake.files import WrittenFiles, put
@@ -86,13 +86,16 @@ class SparkLake(Lake):
         """A cluster may give the store's credentials to Spark and the driver, and not to the executors' Python."""
         if not self.direct:
             return False
-        return (self.root is not None and self.engine.is_local) or self._tasks_pass_probe()
+        if self.root is not None and self.engine.is_local:
+            return True
+        if self.root is None and hadoop_encrypts(self.engine.spark, self.location):
+            return False  # Python's client would not use its keys.
+        return self._tasks_pass_probe()
 
     def replace(self, table: str, rows: Content, **partition: str) -> Commit:
         if isinstance(rows, WrittenFiles):
             return super().replace(table, rows, **partition)
-        needs_tasks = isinstance(rows, Rows) and rows.count != 0
-        if self.tasks_write if needs_tasks else self.direct:
+        if self._python_can_write(table, rows):
             return super().replace(table, rows, **partition)
         return self._write_through_spark(table, rows, partition)
 
@@ -133,6 +136,13 @@ class SparkLake(Lake):
 
     def _load(self, table: str) -> DataFrame:
         return self.engine.spark.read.format("delta").load(self.path(table))
+
+    def _python_can_write(self, table: str, rows: Rows | pa.Table) -> bool:
+        """The driver writes what it holds, unless that names people and the tasks' Python may not write."""
+        is_empty = (rows.count if isinstance(rows, Rows) else len(rows)) == 0
+        if is_empty or (isinstance(rows, pa.Table) and not tables()[table].holds_ids):
+            return self.direct
+        return self.tasks_write
 
     def _write_through_spark(self, table: str, rows: Rows | pa.Table, replaced: Mapping[str, Any]) -> Commit:
         """Lets Delta for Spark write the files and commit them. It is several times as slow as the tasks' Python."""
