@@ -54,13 +54,14 @@ class SparkInputs(Inputs):
     def _read_without_spark(
         self, files: Sequence[File], parse: Parser, collect: Collection[str], obstacle: str
     ) -> Result:
-        """Each Python worker downloads its own files."""
+        """Lets each Python worker download its own files. `obstacle` says why Spark cannot read them."""
         if not driver_reaches(files[0].name):
             raise InputError(f"{obstacle}, and only Spark reaches it.")
         try:
             return super().read_files(files, parse, collect)
         except Exception as error:
-            if not isinstance(failure := explained(error), StorageError):
+            failure = explained(error)
+            if not isinstance(failure, StorageError):
                 raise
             raise InputError(f"{obstacle}, and the executors' Python could not fetch it either: {failure}") from None
 
@@ -118,7 +119,7 @@ class SparkInputs(Inputs):
 
 
 def _obstacle(file: File) -> str | None:
-    """Why Spark cannot read the file, if it cannot."""
+    """Returns why Spark cannot read the file, or None if it can."""
     name = file.name.rpartition("/")[2]
     if file.size > LARGEST_FILE:
         return f"Spark reads no file over {LARGEST_FILE // 10**6:,} MB whole (split it, or use a Delta table)"
@@ -141,5 +142,6 @@ def _projected(table: DataFrame, wanted: Columns) -> DataFrame:
 
 
 def _digest(table: DataFrame) -> str:
+    """Returns a text that changes when any row does, whatever their order."""
     digest = F.sum(F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)"))
     return "{} rows, digest {}".format(*table.select(F.count("*"), digest).collect()[0])

@@ -17,6 +17,7 @@ MEASURED_METHODS = {"methods": distinct}
 
 
 def evaluate(run: StudyRun) -> None:
+    """Sums the pools' figures up in the engine. The driver then compares the methods and recommends one."""
     config = run.config
     summed = _sum_up(run, run.measured or measure_stored_rankings(run))
     estimates = summed.table("estimates")
@@ -41,6 +42,7 @@ def measuring_step(run: StudyRun) -> Step:
 
 
 def measure_stored_rankings(run: StudyRun) -> Result:
+    """Measures the rankings in the lake, where `rank` ran in another process."""
     rankings = run.read("rankings", [*APPLICATION, "method", "split", "rank", "relevance"])
     return run.apply(
         measuring_step(run),

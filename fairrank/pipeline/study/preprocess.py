@@ -21,6 +21,7 @@ BUCKET_ROWS = 100_000
 
 
 def preprocess(run: StudyRun) -> None:
+    """Gathers each occupation's sample, finds the levels that all share, and turns the sample into examples."""
     config = run.config
     kinds = run.log.feature_kinds
     fit_buckets = run.fit_buckets(run.plan.sizes, BUCKET_ROWS)

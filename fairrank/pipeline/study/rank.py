@@ -13,6 +13,7 @@ from fairrank.trained import Description
 
 
 def rank(run: StudyRun) -> None:
+    """Ranks the people where they lie, and writes `rankings` from the same tasks."""
     descriptions = Description.of(run.config, run.log.feature_kinds, {})
     step: Step = partial(rank_held_out, descriptions=descriptions, config=run.config)
     # The rankings are by far the largest table. Measuring them in the task that makes them spares keeping them.

@@ -16,6 +16,7 @@ from fairrank.steps.learn import split as steps
 
 
 def split(run: StudyRun) -> None:
+    """Counts the pools, plans each occupation's splits, and then puts every application on its side."""
     config = run.config
     if not run.log.rows["validate"]["row_counts"]["sensitive_attributes"]:
         raise InputError("No application has a judgement to learn from: all are undecided, withdrawn or in open pools")
@@ -43,6 +44,7 @@ def split(run: StudyRun) -> None:
 
 
 def _settled_sides(run: StudyRun, plans: pa.Table, cutoffs: Sequence[float], occupations: int) -> Result:
+    """Assigns the sides pool by pool, checks them across pools, and writes them with the samples."""
     config = run.config
     assigned = run.apply(
         steps.assign_sides,

@@ -24,6 +24,8 @@ SHIPPED_BYTES = 32_000_000
 
 
 class StudyRun(Run):
+    """A run that keeps the people, the examples and the models with the engine from job to job."""
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.handed_on: dict[str, Rows] = {}

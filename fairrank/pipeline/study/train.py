@@ -18,6 +18,7 @@ BUCKET_ROWS = 10_000
 
 
 def train(run: StudyRun) -> None:
+    """Fits the pooled rankers first, since the rankers of single occupations start from them."""
     if "feature_usage" not in run.log.rows["preprocess"]["row_counts"]:
         raise UsageError(f"An earlier release made the examples of the run {run.log.run_id}: run `preprocess` first")
     examples = run.take("training_examples")
