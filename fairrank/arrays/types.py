@@ -95,6 +95,10 @@ class TrainingSet:
     """Rows × columns: True where `features` holds the median in place of a missing value."""
     paper_protocol: bool = False
     """Whether the rows are the paper's, on which its methods are run as it describes them."""
+    representative: Array | None = None
+    """True for the rows that were drawn without regard to their judgements. None if all were."""
+    learning_order: Array | None = None
+    """Where not all rows are representative: a number for each, which is lower the more the row teaches."""
 
     def __len__(self) -> int:
         return len(self.score)
@@ -109,7 +113,30 @@ class TrainingSet:
             protected=self.protected[rows],
             groupings=tuple(codes[rows] for codes in self.groupings),
             blanks=None if self.blanks is None else self.blanks[rows],
+            representative=None if self.representative is None else self.representative[rows],
+            learning_order=None if self.learning_order is None else self.learning_order[rows],
         )
+
+    @property
+    def is_representative(self) -> Array:
+        return np.ones(len(self), bool) if self.representative is None else self.representative
+
+    def applicants(self) -> Self:
+        """Returns the representative rows. Only these may describe the applicants, or estimate a shortlist."""
+        if self.representative is None:
+            return self
+        rows = self.take(self.representative)
+        return replace(
+            rows, pool=np.unique(rows.pool, return_inverse=True)[1], representative=None, learning_order=None
+        )
+
+    def most_instructive(self, count: int, with_applicants: bool = False) -> Self:
+        """Cuts a learning sample down to the `count` rows that teach most, and the representative ones if asked."""
+        if self.learning_order is None or len(self) <= count:
+            return self
+        is_kept = self.is_representative & with_applicants
+        is_kept[np.argsort(self.learning_order, kind="stable")[:count]] = True
+        return self.take(is_kept)
 
     def is_blank(self, column: int) -> Array:
         return np.zeros(len(self), bool) if self.blanks is None else self.blanks[:, column]

@@ -27,8 +27,9 @@ class QuantileRepair(Preprocessor):
             member = rows.group == rows.group_names.index(name)
             own = rows.score[member]
             # Tied people hold a range of levels and all take its mean, so a 0/1 score is repaired too.
-            low, high = (np.searchsorted(np.sort(own), own, side) / len(own) for side in ("left", "right"))
-            mean = (np.interp(high, LEVELS, area) - np.interp(low, LEVELS, area)) / (high - low)
+            usual = np.sort(rows.score[member & rows.is_representative])
+            low, high = (np.searchsorted(usual, own, side) / len(usual) for side in ("left", "right"))
+            mean = (np.interp(high, LEVELS, area) - np.interp(low, LEVELS, area)) / np.maximum(high - low, 1e-12)
             matched = np.where(high - low > LEVELS[1], mean, np.interp((low + high) / 2, LEVELS, common))
             score[member] += self.strength * (matched - own)
         return replace(rows, score=score)

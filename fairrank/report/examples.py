@@ -58,7 +58,7 @@ def _direct_shares(run: Run) -> list[Row]:
               SELECT method, occupation, protected::int AS protected, score_before, score_after,
                 count(*) OVER (PARTITION BY method, occupation) AS headcount
               FROM training_examples WHERE run_id = $1 AND part = 'ranker' AND split = 0 AND protected IS NOT NULL
-                AND list_contains($2::text[], method)),
+                AND representative IS NOT FALSE AND list_contains($2::text[], method)),
             placed AS (
               SELECT *, {_in_top_fifth("score_before")} AS top_before, {_in_top_fifth("score_after")} AS top_after
               FROM people),
@@ -116,7 +116,7 @@ def _sampled_people(run: Run, methods: list[str], occupation: str) -> dict[str, 
         """WITH shared AS (
              SELECT *, count(*) OVER (PARTITION BY pool, candidate_id) AS seen FROM training_examples
              WHERE run_id = $1 AND part = 'ranker' AND split = 0 AND occupation = $2 AND list_contains($3, method)
-               AND protected IS NOT NULL
+               AND protected IS NOT NULL AND representative IS NOT FALSE
              QUALIFY seen = count(DISTINCT method) OVER ())
            SELECT method, protected, features_before, features_after, score_before, score_after FROM shared
            QUALIFY row_number() OVER (PARTITION BY method ORDER BY md5(candidate_id), pool) <= $4

@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeCV
 import fairrank
 from benchmarks import verdicts
 from benchmarks.occupations import OUTCOMES
-from fairrank.steps.learn import train
+from fairrank.steps.learn import training_sets
 
 SKILLS = np.array([f"skill {first}{second}" for first in "abcde" for second in "abcdefghij"])
 NUMBERS = [f"test {number}" for number in range(10)]
@@ -91,7 +91,7 @@ def test_blanks_bend_no_curve_and_earn_the_median(with_blanks, method, job):
 
 def test_examples_of_an_earlier_format_are_trained_on_without_their_blanks():
     examples = pa.table({"method": ["original"] * 2, "blanks": pa.array([None, None], pa.list_(pa.int32()))})
-    assert train._blanks(examples, (2, 3), verdicts.CONFIG).tolist() == [[False] * 3] * 2
+    assert training_sets.blank_cells(examples, (2, 3), verdicts.CONFIG).tolist() == [[False] * 3] * 2
 
 
 @pytest.mark.parametrize(("jobs", "outcome"), [(1, "rating"), (1, "hired"), (3, "stages")])

@@ -19,6 +19,8 @@ FRONTIER = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
 """The budgets at which the choice is also recorded, so that a user can pick one."""
 ENOUGH = 0.9
 """The search ends at this ratio. What is left is mostly noise, and chasing it overshoots on new people."""
+LEAST_RELEVANT = 10
+TOO_FEW_RELEVANT = "too few people in the representative sample are relevant to show what a change would cost"
 
 
 class Auto(Ranker):
@@ -79,6 +81,9 @@ class Auto(Ranker):
         def unchanged(search: Search) -> tuple[Fit, Search]:
             return Fit(plain, reason=search.reason(self.budget)), search
 
+        if _has_too_few_relevant_applicants(rows):
+            return unchanged(Search(paths, not_tried=TOO_FEW_RELEVANT))
+        rows = rows.applicants()
         _, pool, sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
         rows = replace(rows, pool=pool).take(sizes[pool] > k)
         if len(rows) == 0:
@@ -103,3 +108,11 @@ class Auto(Ranker):
         if fit.status == "fitted":
             fit = Fit(fit.state | {"label": np.array(label(pick))}, reason=fit.reason)
         return fit, search
+
+
+def _has_too_few_relevant_applicants(rows: TrainingSet) -> bool:
+    """Whether the scorecard learnt from hires that the representative rows lack, so that any change would look free."""
+    if rows.representative is None:
+        return False
+    is_relevant = rows.score > max(rows.threshold, 0)
+    return bool((is_relevant & rows.representative).sum() < LEAST_RELEVANT)

@@ -16,7 +16,9 @@ NO_CONTRAST = "the training rows do not hold both protected and other people"
 
 
 def has_contrast(rows: TrainingSet) -> bool:
-    return bool((rows.protected == 1).any() and (rows.protected == 0).any())
+    """Whether the representative rows hold both protected and other people."""
+    protected = rows.protected[rows.is_representative]
+    return bool((protected == 1).any() and (protected == 0).any())
 
 
 class ExposureRankNet(RankNet):
@@ -34,6 +36,8 @@ class ExposureRankNet(RankNet):
     def _penalty(self, rows: TrainingSet) -> Callable[["Tensor"], "Tensor | float"]:
         import torch
 
+        applicant_rows = torch.from_numpy(np.flatnonzero(rows.is_representative))
+        rows = rows.applicants()
         known = rows.protected != UNKNOWN
         flags = rows.protected[known]
         surplus = torch.tensor(np.where(known, (rows.protected - flags.mean()) / flags.std(), 0), dtype=torch.float32)
@@ -41,6 +45,7 @@ class ExposureRankNet(RankNet):
         depth = min(len(rows) // 2, max(5, round(self.top * len(rows))))
 
         def squared_gap(score: "Tensor") -> "Tensor":
+            score = score[applicant_rows]
             # The edge and its softness follow the scores, or the network could cut the penalty and change no rank.
             best = score.topk(2 * depth).values
             edge = best[depth // 2 : depth + (depth + 1) // 2].mean()

@@ -26,8 +26,9 @@ class GroupOffset(RankNet):
         network = super().fit(rows)
         if network.status == "skipped":
             return network
-        spread = super().predict(network.state, rows.features).std()
-        return replace(network, state=network.state | fit_offset(rows, self.strength * spread))
+        applicants = rows.applicants()
+        spread = super().predict(network.state, applicants.features).std()
+        return replace(network, state=network.state | fit_offset(applicants, self.strength * spread))
 
     def predict(self, state: State, features: Array) -> Array:
         return super().predict(state, features) + bonus(state, features)

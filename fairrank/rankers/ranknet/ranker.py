@@ -32,6 +32,12 @@ LEAST_FOR_NETWORK = 150
 """With fewer rows, a held-out quarter cannot show that the network beats the linear path."""
 LEAD, CLEAR_LEAD = 1, 2
 """The standard errors by which the network must beat the path: more if that has pooled curves or many columns."""
+NETWORK_ROWS = 40_000
+"""The most rows of a learning sample that the network reads, since each costs time in every step."""
+TRIAL_ROWS = 10_000
+"""The same for the rough fit that shows whether the network helps."""
+LEAST_PAIRS_A_ROW = 5
+"""With fewer, a ranker learns the luck of the draw of pairs, and a large sample is wasted."""
 POOLED = "pooled_"
 """The prefix under which a state holds the pooled ranker that it borrows from."""
 NO_PAIRS = "no pool has two training rows whose relevance differs"
@@ -108,7 +114,7 @@ class RankNet(Ranker):
         held, rest = np.split(np.lexsort((rng.random(len(rows)), rng.random(len(rows))[pool])), [len(rows) // 4])
         # A rough fit shows whether there is a curve to learn, in a fraction of the time.
         rough = self.model_copy(update={"pairs": min(self.pairs, 15_000), "max_steps": min(self.max_steps, 50)})
-        trial = rough._fit_network(rows.take(rest))
+        trial = rough._fit_network(rows.take(rest).most_instructive(TRIAL_ROWS))
         if trial.status == "skipped":
             return False
         rows = rows.take(held)
@@ -123,9 +129,11 @@ class RankNet(Ranker):
         from scipy.optimize import minimize
 
         torch.set_num_threads(1)
+        rows = rows.most_instructive(NETWORK_ROWS, with_applicants=self._is_penalised)
         rng = np.random.default_rng(rows.seed)
         better, worse = map(
-            torch.from_numpy, sample_pairs(rows.pool, rows.target, min(self.pairs, 20 * len(rows)), rng)
+            torch.from_numpy,
+            sample_pairs(rows.pool, rows.target, min(pair_count(self.pairs, rows), 20 * len(rows)), rng),
         )
         if len(better) == 0:
             return Fit.skipped(NO_PAIRS)
@@ -208,6 +216,11 @@ def _width(state: State) -> int:
 def _has_pairs(rows: TrainingSet) -> bool:
     order = np.argsort(rows.pool)
     return bool(((np.diff(rows.pool[order]) == 0) & (np.diff(rows.target[order]) != 0)).any())
+
+
+def pair_count(setting: int, rows: TrainingSet) -> int:
+    """How many pairs to draw: as the setting `pairs` says, or more for a large learning sample."""
+    return setting if rows.representative is None else max(setting, LEAST_PAIRS_A_ROW * len(rows))
 
 
 def sample_pairs(pool: Array, target: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

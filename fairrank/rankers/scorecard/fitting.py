@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairrank.arrays.types import Fit, State, TrainingSet
+from fairrank.rankers.ranknet.ranker import pair_count
 from fairrank.rankers.scorecard import curves, items
 from fairrank.rankers.scorecard.directions import directed_curves
 from fairrank.rankers.scorecard.evidence import Evidence
@@ -24,9 +25,11 @@ def fit_scorecard(rows: TrainingSet, pooled: State | None, most_pairs: int) -> F
     judgement = within_pools(rows.target[None], rows.pool)[0]
     teaches = np.bincount(rows.pool, np.abs(judgement) > 1e-9)[rows.pool] > 0
     if not teaches.any():
-        return _borrowed(Design(rows, pooled), rows)
-    rows = rows if teaches.all() else rows.take(teaches)
-    design, freedom = Design(rows, pooled), len(rows) - len(np.unique(rows.pool))
+        return _borrowed(Design(rows, pooled, rows.applicants()), rows.applicants())
+    teaching_rows = rows if teaches.all() else rows.take(teaches)
+    applicants = teaching_rows if rows.representative is None else rows.applicants()
+    rows = teaching_rows
+    design, freedom = Design(rows, pooled, applicants), len(rows) - len(np.unique(rows.pool))
     if not design.columns:
         return Fit(curves.pack([]), "collapsed", NO_EVIDENCE)
     spread = np.sqrt(judgement @ judgement / freedom)
@@ -38,7 +41,7 @@ def fit_scorecard(rows: TrainingSet, pooled: State | None, most_pairs: int) -> F
     kept, doubtful = items.select(regression, alone, kept, centre)
     if len(kept) == len(design.controls):
         return Fit(curves.pack([]), "collapsed", NO_EVIDENCE)
-    pairs = weighted_pairs(rows, most_pairs)
+    pairs = weighted_pairs(rows, pair_count(most_pairs, rows))
     belief = regression.around(centre, kept, alone, widest_prior(rows.target, judgement, pairs, alone.noise))
 
     weights, covariance = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
@@ -47,7 +50,7 @@ def fit_scorecard(rows: TrainingSet, pooled: State | None, most_pairs: int) -> F
         return Fit.skipped("the optimiser diverged")
     covariance[np.ix_(kept, kept)] = spread**2 * belief.covariance
     fitted = items.without_trifles(directed_curves(design, weights, covariance), regression, doubtful)
-    state = curves.pack(_from_the_median(fitted, design, rows))
+    state = curves.pack(_from_the_median(fitted, design, applicants))
     if len(state["knots"]) == 0:
         return Fit(state, "collapsed", "every feature that counts runs against the direction that it was given")
     return Fit(state)

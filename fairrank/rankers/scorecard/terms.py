@@ -47,7 +47,7 @@ class Terms:
 class Design:
     """The terms of every column that varies, followed by the controls."""
 
-    def __init__(self, rows: TrainingSet, pooled: State | None) -> None:
+    def __init__(self, rows: TrainingSet, pooled: State | None, applicants: TrainingSet) -> None:
         width = rows.features.shape[1]
         about = rows.columns or tuple(Column(str(column), "number") for column in range(width))
         low, span = rows.units or (np.zeros(width), np.ones(width))
@@ -66,7 +66,10 @@ class Design:
                 if len(x) == 0 or np.ptp(x) <= 1e-9:
                     continue
                 if kind in KNOTTED:
-                    knots = place_knots(x, low[column], span[column] or 1)
+                    usual = applicants.features[~applicants.is_blank(column), column]
+                    knots = place_knots(
+                        usual if len(usual) and np.ptp(usual) > 1e-9 else x, low[column], span[column] or 1
+                    )
                 ramps = curves.ramps(knots, x)
                 to_slopes = _trend_and_bends(ramps, x)
                 column_values = _zero_for_blanks(to_slopes.T @ ramps, filled, rows.pool)

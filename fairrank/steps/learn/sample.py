@@ -22,6 +22,8 @@ from fairrank.trained import Parts
 
 LEVEL_ROWS_A_FIT = 20_000
 """A guess at the uses of levels that one bucket of fits brings. It only sizes the buckets that count them."""
+ROWS_AT_A_TIME = 25
+"""A choice of rows takes so many from one pool before it goes to the next, so that they hold pairs."""
 
 
 def gather_sample(people: pa.Table, kinds: Mapping[str, str], config: Config, fits: Buckets) -> Tables:
@@ -96,8 +98,8 @@ def in_training_order(rows: pa.Table, seed: int) -> tuple[pa.Table, Array]:
     return rows.take(order), np.cumsum(starts_a_pool)
 
 
-def first_of_each_pool(pool: Array, count: int, rows_at_a_time: int = 25) -> Array:
-    """Picks `count` rows. It takes several from one pool before it goes to the next, so that they hold pairs."""
+def first_of_each_pool(pool: Array, count: int, rows_at_a_time: int = ROWS_AT_A_TIME) -> Array:
+    """Returns the numbers of `count` rows, which the pools give in turns."""
     turn = (places(pool, np.zeros(len(pool))) - 1) // rows_at_a_time
     return np.argsort(turn, kind="stable")[:count]
 

@@ -42,7 +42,17 @@ def learning_rows(config: Config, occupations: int) -> int:
     if any(method.ranker.per_occupation and method.ranker.learns for method in config.learners):
         return config.sampling.learning_rows
     # A ranker that serves all occupations reads an equal part of each.
-    return min(config.sampling.learning_rows, config.sampling.ranker_rows // occupations)
+    return pooled_learning_rows(config) // occupations
+
+
+def pooled_learning_rows(config: Config) -> int:
+    """How many of the rows that teach most a pooled ranker reads, from all occupations together."""
+    if config.source.paper_protocol:
+        return 0
+    if any(method.ranker.learns and not method.ranker.per_occupation for method in config.learners):
+        return config.sampling.learning_rows
+    # It is only a start for the occupations' own rankers, and their fallback.
+    return min(config.sampling.learning_rows, config.sampling.ranker_rows)
 
 
 def training_pools(applications: Applications, config: Config) -> pa.Table:

@@ -1,8 +1,8 @@
 """Trains the rankers: across occupations for each split, and then in each occupation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,21 +11,23 @@ import pyarrow.compute as pc
 from fairrank.applications import Applications
 from fairrank.arrays import scaling, states
 from fairrank.arrays.seeds import derive_seed
-from fairrank.arrays.types import UNKNOWN, Array, Column, Fit, State, TrainingSet
-from fairrank.columns import as_matrix, records, single, stacked, with_columns
+from fairrank.arrays.types import Fit, State, TrainingSet
+from fairrank.columns import as_matrix, records, stacked, with_columns
 from fairrank.config import Config
 from fairrank.config.names import fold
 from fairrank.engines import Tables
-from fairrank.features.encoder import layout
 from fairrank.methods import ORIGINAL
-from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.rankers import Ranker
 from fairrank.steps.buckets import Buckets
 from fairrank.steps.learn import usage
-from fairrank.steps.learn.fits import fit_row, fit_tables, for_every_method
+from fairrank.steps.learn.fits import Row, fit_row, fit_tables, for_every_method
+from fairrank.steps.learn.occupations import fit_scaler
 from fairrank.steps.learn.sample import in_training_order
 from fairrank.steps.learn.scorecards import scorecard_rows
+from fairrank.steps.learn.training_sets import directed_columns, is_representative, training_set, without_rare_values
 from fairrank.trained import Parts
+
+ONLY_FOR_REPORTS = ("features_before", "score_before")
 
 
 class Pooled(NamedTuple):
@@ -38,62 +40,77 @@ class Pooled(NamedTuple):
 
 
 def pooled_fits(config: Config) -> dict[Pooled, list[str]]:
-    """Each with the learners that rank by it. The others are only a start for the occupations' own fits."""
+    """Returns each fit across occupations, with the learners that rank by it.
+
+    A fit without any is only a start for the occupations' own fits.
+    """
     fits: dict[Pooled, list[str]] = {}
     for examples, methods in config.by_examples.items():
-        for method in (method for method in methods if method.ranker.learns):
-            ranker, start = method.ranker, method.ranker.starts_from
-            if pooled := start if ranker.per_occupation else ranker:
-                fits.setdefault(Pooled("ranker", examples, pooled), []).extend(
-                    [method.name] * (not ranker.per_occupation)
-                )
+        for method in methods:
+            ranker = method.ranker
+            if not ranker.learns:
+                continue
+            start = ranker.starts_from
+            if not ranker.per_occupation:
+                fits.setdefault(Pooled("ranker", examples, ranker), []).append(method.name)
+            elif start:
+                fits.setdefault(Pooled("ranker", examples, start), [])
             # Where a ranker gives reasons, so should the one that stands in for it.
-            if method.name == ORIGINAL or (start and start.kind != config.ranker.kind and examples == ORIGINAL):
+            needs_fallback_of_its_kind = start and start.kind != config.ranker.kind and examples == ORIGINAL
+            if method.name == ORIGINAL or needs_fallback_of_its_kind:
                 fits.setdefault(Pooled("fallback", ORIGINAL, start or ranker), []).append(method.name)
     return fits
 
 
 def to_pooled_fits(examples: pa.Table, config: Config) -> pa.Table:
-    """A bucket for each pooled fit and split."""
-    rows, found = _projected(examples.filter(examples["pooled"])), []
-    for place, fit in enumerate(pooled_fits(config)):
-        own = rows.filter((pc.field("part") == fit.part) & (pc.field("method") == fit.examples))
-        found.append(with_columns(own, fit=place, bucket=place * (config.splits.count + 1) + own["split"].to_numpy()))
-    return stacked(found)
+    """Sends the pooled examples to a bucket for each pooled fit and split."""
+    examples = _for_training(examples.filter(examples["pooled"]))
+    examples = with_columns(examples, representative=examples["pooled_representative"])
+    tables = []
+    for number, fit in enumerate(pooled_fits(config)):
+        of_fit = examples.filter((pc.field("part") == fit.part) & (pc.field("method") == fit.examples))
+        bucket = number * (config.splits.count + 1) + of_fit["split"].to_numpy()
+        tables.append(with_columns(of_fit, fit=number, bucket=bucket))
+    return stacked(tables)
 
 
 def to_own_fits(rows: pa.Table, config: Config, occupations: Buckets) -> pa.Table:
-    """Examples, or the states of their pre-processors: a bucket for some occupations, a pre-processor and a split."""
+    """Sends examples, or the states that go with them, to a bucket by occupations, pre-processor and split."""
     names = [
         name for name, methods in config.by_examples.items() if any(method.ranker.per_occupation for method in methods)
     ]
-    rows = _projected(rows.filter(pc.field("method").isin(names) & pc.field("part").isin(["ranker", "preprocessor"])))
-    place = (
-        occupations.first(rows) * len(names) + pc.index_in(rows["method"].cast(pa.string()), pa.array(names)).to_numpy()
-    )
+    is_wanted = pc.field("method").isin(names) & pc.field("part").isin(["ranker", "preprocessor"])
+    rows = _for_training(rows.filter(is_wanted))
+    method_number = pc.index_in(rows["method"].cast(pa.string()), pa.array(names)).to_numpy()
+    place = occupations.first(rows) * len(names) + method_number
     return with_columns(rows, bucket=place * (config.splits.count + 1) + rows["split"].to_numpy())
 
 
 def train_pooled(examples: pa.Table, kinds: Mapping[str, str], encoders: Sequence[Parts], config: Config) -> Tables:
-    place, split = (examples[column][0].as_py() for column in ("fit", "split"))
-    pooled, methods = list(pooled_fits(config).items())[place]
+    """Makes one of `pooled_fits` in one split. The table `starts` holds its state, for `train_each`."""
+    fit_number = examples["fit"][0].as_py()
+    split = examples["split"][0].as_py()
+    pooled, learners = list(pooled_fits(config).items())[fit_number]
     examples, pool = in_training_order(examples, config.seed)
-    columns, narrow, parts = _columns(kinds, encoders[split], config), as_matrix(examples["features_after"]), {}
+    columns = directed_columns(kinds, encoders[split], config)
+    features = as_matrix(examples["features_after"])
+    parts: Parts = {}
     if pooled.part == "fallback":
-        parts["scaler"] = scaling.fit_scaler(narrow, examples["score_after"].to_numpy(), config.clip, None)
-        narrow = scaling.scale_features(parts["scaler"], narrow)
+        score = examples["score_after"].to_numpy()
+        parts["scaler"] = fit_scaler(features, score, is_representative(examples), config.clip, None)
+        features = scaling.scale_features(parts["scaler"], features)
     # One seed for all methods of a split, so that they differ by their data and not by luck.
-    rows = _training_set(examples, narrow, pool, columns, parts.get("scaler"), derive_seed(config.seed, split), config)
-    fit = (
-        pooled.ranker.fit(_discreet(pooled.ranker, rows))
-        if columns
-        else Fit.skipped("the occupations share no feature")
-    )
-    made = _results(
-        pooled.part, pooled.ranker, fit, rows, parts, [{"method": name, "split": split} for name in methods], config
-    )
-    start = {"fit": place, "split": split, "state": None if fit.status == "skipped" else states.dump(ranker=fit.state)}
-    return _tables([made], config) | {"starts": records([start])}
+    seed = derive_seed(config.seed, split)
+    rows = training_set(examples, features, pool, columns, parts.get("scaler"), seed, config)
+    if columns:
+        fit = pooled.ranker.fit(without_rare_values(rows) if pooled.ranker.is_open else rows)
+    else:
+        fit = Fit.skipped("the occupations share no feature")
+
+    results = _Results(config)
+    results.add([{"method": name, "split": split} for name in learners], pooled.part, pooled.ranker, fit, rows, parts)
+    state = None if fit.status == "skipped" else states.dump(ranker=fit.state)
+    return results.tables() | {"starts": records([{"fit": fit_number, "split": split, "state": state}])}
 
 
 def train_each(
@@ -104,119 +121,95 @@ def train_each(
     encoders: Sequence[Parts],
     config: Config,
 ) -> Tables:
-    """`starts` holds the state of each of `pooled_fits` in each split."""
+    """Fits the occupations' own rankers to the examples of one pre-processor and split.
+
+    `learnt` holds the pre-processor's states, and `starts` the state of each of `pooled_fits` in each split.
+    """
     if examples is None:
         return {}
-    name, split = (examples[column][0].as_py() for column in ("method", "split"))
-    stored = {fit: starts.get((place, split)) for place, fit in enumerate(pooled_fits(config))}
-    pooled = {
-        fit.ranker: states.load(own)["ranker"] for fit, own in stored.items() if own and fit[:2] == ("ranker", name)
-    }
-    (examples, pool), made = in_training_order(examples, config.seed), []
-    state_of = dict(zip(learnt["occupation"].to_pylist(), learnt["state"].to_pylist(), strict=True))
-    for occupation, at in Applications(examples, config.source, {}).by_occupation().items():
-        own, parts = examples.take(at), encoders[split] | states.load(state_of[occupation])
-        seed, columns = derive_seed(config.seed, split, fold(occupation)), _columns(kinds, parts, config)
-        rows = _training_set(own, as_matrix(own["features_after"]), pool[at], columns, parts["scaler"], seed, config)
-        rows = replace(rows, threshold=own["threshold"].fill_null(-np.inf)[0].as_py())
-        for method in (method for method in config.by_examples[name] if method.ranker.per_occupation):
-            ranker, key = method.ranker, {"method": method.name, "split": split, "occupation": occupation}
-            fit = ranker.fit_occupation(
-                _discreet(ranker, rows), pooled.get(ranker.starts_from) if ranker.starts_from else None, config.k[0]
-            )
-            made.append(_results("ranker", ranker, fit, rows, {}, [key], config))
-    return _tables(made, config)
+    first_method = examples["method"][0].as_py()
+    split = examples["split"][0].as_py()
+    methods = [method for method in config.by_examples[first_method] if method.ranker.per_occupation]
+    pooled_states = _pooled_states(starts, first_method, split, config)
+    stored_state = dict(zip(learnt["occupation"].to_pylist(), learnt["state"].to_pylist(), strict=True))
+    examples, pool = in_training_order(examples, config.seed)
+
+    results = _Results(config)
+    for occupation, row_numbers in Applications(examples, config.source, {}).by_occupation().items():
+        its_examples = examples if len(row_numbers) == len(examples) else examples.take(row_numbers)
+        parts = encoders[split] | states.load(stored_state[occupation])
+        rows = training_set(
+            its_examples,
+            as_matrix(its_examples["features_after"]),
+            pool[row_numbers],
+            directed_columns(kinds, parts, config),
+            parts["scaler"],
+            derive_seed(config.seed, split, fold(occupation)),
+            config,
+        )
+        rows = replace(rows, threshold=its_examples["threshold"].fill_null(-np.inf)[0].as_py())
+        open_rows = without_rare_values(rows) if any(method.ranker.is_open for method in methods) else rows
+        for method in methods:
+            ranker = method.ranker
+            start = pooled_states.get(ranker.starts_from) if ranker.starts_from else None
+            fit = ranker.fit_occupation(open_rows if ranker.is_open else rows, start, config.k[0])
+            key = {"method": method.name, "split": split, "occupation": occupation}
+            results.add([key], "ranker", ranker, fit, rows, {})
+    return results.tables()
 
 
 def untrained(config: Config) -> dict[str, pa.Table]:
-    """A shuffle or a given score learns nothing, so it has no examples to be grouped by."""
-    names = [method.name for method in config.learners if not method.ranker.learns]
-    keys = ({"method": name, "split": split} for name in names for split in range(config.splits.count + 1))
-    return fit_tables([key | fit_row("ranker", Fit(), 0) for key in keys], config)
+    """Returns the rows of a shuffle or a given score, which learns nothing and so has no examples."""
+    rows = []
+    for method in config.learners:
+        if not method.ranker.learns:
+            for split in range(config.splits.count + 1):
+                rows.append({"method": method.name, "split": split} | fit_row("ranker", Fit(), 0))
+    return fit_tables(rows, config)
 
 
-def _discreet(ranker: Ranker, rows: TrainingSet) -> TrainingSet:
-    """A scorecard is open, and the points of a value that a few people have would show how they were judged."""
-    if not ranker.is_open:
-        return rows
-    usual = np.median(rows.features, axis=0)
-    return replace(rows, features=np.where((rows.features != usual).sum(axis=0) < LEAST_PEOPLE, usual, rows.features))
+@dataclass
+class _Results:
+    """Gathers the rows that some fits leave in the tables."""
+
+    config: Config
+    fits: list[Row] = field(default_factory=list)
+    choices: list[Row] = field(default_factory=list)
+    scorecards: list[Row] = field(default_factory=list)
+
+    def add(self, keys: list[Row], part: str, ranker: Ranker, fit: Fit, rows: TrainingSet, parts: Parts) -> None:
+        """Records one fit under each of the keys. `parts` holds further states to store with it."""
+        is_deployed = fit.status != "skipped" and any(key["split"] == 0 for key in keys)
+        points: list[Row] = []
+        if is_deployed:
+            parts = parts | {"shares": usage.shares(ranker, fit.state, rows.applicants().features, rows.columns)}
+            # A pooled ranker reads each occupation on that occupation's scale, so it has no points in real units.
+            if rows.units:
+                points = list(scorecard_rows(ranker, fit.state, rows, self.config.source))
+        status = fit_row(part, fit, len(rows), **parts) | {"estimates_group": ranker.estimates_group(fit.state)}
+        for key in keys:
+            self.fits.append(key | status)
+            self.choices += [key | row for row in fit.choices]
+            self.scorecards += [key | row for row in points]
+
+    def tables(self) -> dict[str, pa.Table]:
+        return fit_tables(self.fits, self.config) | {
+            "choices": for_every_method(self.choices, self.config),
+            "scorecards": for_every_method(self.scorecards, self.config),
+        }
 
 
-def _results(
-    part: str, ranker: Ranker, fit: Fit, rows: TrainingSet, parts: Parts, keys: list[dict[str, Any]], config: Config
-) -> dict[str, list[dict[str, Any]]]:
-    deployed = fit.status != "skipped" and any(key["split"] == 0 for key in keys)
-    shares = {"shares": usage.shares(ranker, fit.state, rows.features, rows.columns)} if deployed else {}
-    row = fit_row(part, fit, len(rows), **parts, **shares) | {"estimates_group": ranker.estimates_group(fit.state)}
-    # A pooled ranker reads each occupation on that occupation's scale, so only the others have points in real units.
-    cards = list(scorecard_rows(ranker, fit.state, rows, config.source)) if deployed and rows.units else []
-    found = {"fits": [row], "choices": list(fit.choices), "scorecards": cards}
-    return {name: [key | row for key in keys for row in own] for name, own in found.items()}
+def _pooled_states(
+    starts: Mapping[tuple[int, int], str | None], examples: str, split: int, config: Config
+) -> dict[Ranker, State]:
+    """Returns the state of each pooled ranker that was fitted to this method's examples in this split."""
+    pooled_states = {}
+    for number, fit in enumerate(pooled_fits(config)):
+        stored = starts.get((number, split))
+        if stored and fit.part == "ranker" and fit.examples == examples:
+            pooled_states[fit.ranker] = states.load(stored)["ranker"]
+    return pooled_states
 
 
-def _tables(made: list[dict[str, list[dict[str, Any]]]], config: Config) -> dict[str, pa.Table]:
-    fits, choices, cards = ([row for own in made for row in own[name]] for name in ("fits", "choices", "scorecards"))
-    return fit_tables(fits, config) | {
-        "choices": for_every_method(choices, config),
-        "scorecards": for_every_method(cards, config),
-    }
-
-
-def _projected(rows: pa.Table) -> pa.Table:
-    return rows.drop_columns([name for name in ("features_before", "score_before") if name in rows.column_names])
-
-
-def _columns(kinds: Mapping[str, str], parts: Parts, config: Config) -> tuple[Column, ...]:
-    # A later date is a lower age.
-    ages = [name for name, kind in kinds.items() if kind == "date" and config.source.date]
-    flipped = {"up": "down", "down": "up", "any": "any"}
-    directions = {name: flipped[own] if name in ages else own for name, own in config.source.directions.items()}
-    return tuple(column._replace(direction=directions.get(column.feature)) for column in layout(kinds, parts))
-
-
-def _training_set(
-    examples: pa.Table,
-    narrow: Array,
-    pool: Array,
-    columns: tuple[Column, ...],
-    scaler: State | None,
-    seed: int,
-    config: Config,
-) -> TrainingSet:
-    features, width = np.zeros((len(examples), len(columns))), narrow.shape[1]
-    features[:, :width] = narrow
-    row, flag = (
-        pc.list_parent_indices(flags := single(examples["flags"])).to_numpy(),
-        width + flags.flatten().to_numpy(),
-    )
-    # A pooled fit has no columns for an occupation's own terms.
-    features[row[flag < len(columns)], flag[flag < len(columns)]] = 1
-    people, flagged = Applications(examples, config.source, {}), len(columns) - width
-    return TrainingSet(
-        features=features,
-        # Occupations have their own thresholds, so each row is held to its own.
-        score=np.fmax(examples["score_after"].to_numpy(), examples["threshold"].to_numpy()),
-        pool=np.unique(pool, return_inverse=True)[1],
-        group=people.finest.codes,
-        protected=examples["protected"].cast(pa.int64()).fill_null(UNKNOWN).to_numpy(),
-        seed=seed,
-        group_names=people.finest.names,
-        columns=columns,
-        groupings=tuple(grouping.codes for grouping in people.groupings.values()),
-        units=(np.append(scaler["low"], np.zeros(flagged)), np.append(scaler["span"], np.ones(flagged)))
-        if scaler
-        else None,
-        blanks=_blanks(examples, features.shape, config),
-        paper_protocol=config.source.paper_protocol,
-    )
-
-
-def _blanks(examples: pa.Table, shape: tuple[int, ...], config: Config) -> Array | None:
-    preprocessor = config.method(examples["method"][0].as_py()).preprocessor
-    if preprocessor and preprocessor.recodes:
-        return None  # Each column is now a blend of all, and has a value.
-    cells = single(examples["blanks"])
-    blanks = np.zeros(shape, bool, order="F")
-    blanks[pc.list_parent_indices(cells).to_numpy(), cells.flatten().to_numpy()] = True
-    return blanks
+def _for_training(rows: pa.Table) -> pa.Table:
+    return rows.drop_columns([name for name in ONLY_FOR_REPORTS if name in rows.column_names])
