@@ -6,6 +6,7 @@ import pytest
 from fairrank.arrays import states
 from fairrank.arrays.segments import places
 from fairrank.rankers import Auto, GroupOffset, RankNet, Scorecard
+from fairrank.rankers.auto.trials import Validation
 from tests.rankers.test_rankers import halves, outcome
 from tests.samples import planted, training_set
 
@@ -117,3 +118,8 @@ def test_a_state_of_an_earlier_release_ranks_as_it_did(ranker, label):
     state = ranker.fit(rows).state
     assert np.array_equal(Auto().predict(state, rows.features), ranker.predict(state, rows.features))
     assert (Auto().label(state), Auto().points(state, rows.features)) == (label, None)
+
+
+def test_the_top_is_widened_where_the_shortlists_hold_few_people():
+    rows = planted(1000)
+    assert Validation(rows, rows.score, k=10).chance.sum() == pytest.approx(150, abs=1)

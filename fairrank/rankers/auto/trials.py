@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import UNKNOWN, Array, TrainingSet
 
-FEWEST_AT_TOP = 5
+STEADY_TOP = 150
 """With fewer people than this at the top of all pools, a share is mostly noise, and the top is taken wider."""
 WIDEST_TOP = 0.2
 LEAST_AT_TOP = 5
@@ -39,7 +39,7 @@ class Validation:
     def __init__(self, rows: TrainingSet, baseline: Array, k: int) -> None:
         _, self._pool, sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
         self._sizes, self._k = sizes[self._pool], k
-        self._depth = np.maximum(k, min(WIDEST_TOP, FEWEST_AT_TOP / len(rows)) * self._sizes)
+        self._depth = np.maximum(k, min(WIDEST_TOP, STEADY_TOP / len(rows)) * self._sizes)
         self._ranks = places(self._pool, baseline)
         self._baseline_top = self._top(self._ranks, self._depth)
         self.chance = np.bincount(self._pool, self._baseline_top)[self._pool] / self._sizes
