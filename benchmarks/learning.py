@@ -79,7 +79,48 @@ def _impressions(seed: int, size: int, part: int, noise: float) -> tuple[Applica
     return Applicants(table, number_names, ["training"], ["skills"]), impression
 
 
-GENERATORS: dict[str, Callable[[int, int, int], Applicants]] = {"hired": hired, "rated": rated}
+def vacancies(seed: int, size: int, part: int) -> Applicants:
+    """A generator of another make, which was not used in development.
+
+    Pools differ in size and in quality, and each fills its vacancies with heavy-tailed noise. The features are skewed,
+    correlated and sometimes blank, and many skills count a little.
+    """
+    world = np.random.default_rng(seed)
+    source_weights = world.normal(0, 0.3, 30)
+    skill_weights = world.exponential(0.25, 120) * (world.random(120) < 0.5)
+    skill_shares = 0.4 / np.arange(1, 121) ** 0.6
+    specialty_of_skill = world.integers(4, size=120)
+
+    rng = np.random.default_rng([seed, size, part])
+    pool_sizes = np.ceil(rng.lognormal(4.5, 0.8, size // 20)).astype(int)
+    pool = np.repeat(np.arange(len(pool_sizes)), pool_sizes)[:size]
+    is_woman = rng.random(size) < rng.beta(4, 4, len(pool_sizes))[pool]
+    ability = rng.normal(size=size) + rng.normal(0, 0.5, len(pool_sizes))[pool]
+    years = np.round(rng.gamma(2, 3, size) * np.exp(0.2 * ability))
+    grade = np.clip(3 + 0.3 * ability + rng.normal(0, 0.4, size), 1, 4).round(1)
+    projects = rng.poisson(np.exp(0.5 + 0.3 * ability))
+    commute = rng.lognormal(2.5 - 0.3 * is_woman, 0.7).round()  # It says nothing about merit.
+    source = np.minimum(rng.geometric(0.15, size), len(source_weights)) - 1
+    shares_by_specialty = skill_shares * np.where(specialty_of_skill == np.arange(4)[:, None], 2, 0.5)
+    shares = shares_by_specialty.astype(np.float32)[rng.integers(4, size=size)]
+    has_skill = rng.random(shares.shape, np.float32) < shares
+    merit = 0.5 * np.sqrt(years) + 0.8 * grade + 0.15 * projects + source_weights[source] + has_skill @ skill_weights
+
+    table = pd.DataFrame({"years": years, "grade": grade, "projects": projects, "commute": commute}).assign(
+        pool=pool,
+        gender=np.where(is_woman, "female", "male"),
+        channel=np.char.add("board ", source.astype(str)),
+        skills=joined_items(has_skill, [f"craft{number}" for number in range(len(skill_weights))]),
+        merit=merit,
+    )
+    table.loc[rng.random(size) < 0.1, "grade"] = np.nan
+    impression = pd.Series(merit - 0.3 * is_woman + rng.standard_t(4, size))
+    places = rng.binomial(np.bincount(pool), HIRED)[pool]
+    table["outcome"] = (impression.groupby(pool).rank(ascending=False) <= places).astype(int)
+    return Applicants(table, ["years", "grade", "projects", "commute"], ["channel"], ["skills"])
+
+
+GENERATORS: dict[str, Callable[[int, int, int], Applicants]] = {"hired": hired, "rated": rated, "vacancies": vacancies}
 
 
 def regression_scores(past: Applicants, fresh: pd.DataFrame) -> np.ndarray:

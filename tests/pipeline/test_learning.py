@@ -76,7 +76,7 @@ def test_the_jobs_give_the_same_models_when_they_run_alone(tmp_path, engine):
     lake = tmp_path / "lake"
     options = ["--config", config, "--lake", lake, "--run-id", "study"]
     query = "SELECT part, method, split, occupation, state FROM model_states ORDER BY ALL"
-    command("study", *options, "--engine", "embedded")
+    command("run", *options, "--engine", "embedded")
     together = rows(lake, query)
     for job in ("preprocess", "train"):
         command(job, *options, "--engine", engine)
