@@ -36,25 +36,27 @@ DEGREES = ("High School", "Associate", "Bachelor", "Master", "Doctorate")
 REASONS = ("Not enough experience", "Skills do not match", "Stronger candidate chosen", "Salary expectations")
 
 RACES = ("White", "Black", "Hispanic", "Asian")
-# A row for each race. Some are rare on purpose: no list of names holds everyone's.
-MEN = (
-    "James Connor Brett Todd Torvald Mark",
-    "Jamal Darnell Tyrone Kwabena Oluwaseun Malik",
-    "Jose Luis Diego Santiago Cuauhtemoc Mateo",
-    "Wei Hiroshi Arjun Minjun Thanh Zhiqiang",
-)
-WOMEN = (
-    "Emily Claire Megan Allison Solveig Grace",
-    "Lakisha Ebony Imani Abena Folasade Aaliyah",
-    "Maria Lucia Camila Ximena Xochitl Sofia",
-    "Mei Yuki Priya Seoyeon Huong Xiuying",
-)
-SURNAMES = (
-    "Miller Baker Walsh Schmidt Lindqvist Kowalczyk",
-    "Washington Jefferson Booker Okonkwo Mensah Adeyemi",
-    "Garcia Hernandez Lopez Ramirez Quispe Etxeberria",
-    "Chen Nguyen Patel Kim Takahashi Venkataraman",
-)
+NAMES_PER_RACE = 6
+# A line for each race. Some names are rare on purpose: no list of names holds everyone's.
+MEN = """
+    James Connor Brett Todd Torvald Mark
+    Jamal Darnell Tyrone Kwabena Oluwaseun Malik
+    Jose Luis Diego Santiago Cuauhtemoc Mateo
+    Wei Hiroshi Arjun Minjun Thanh Zhiqiang
+""".split()
+WOMEN = """
+    Emily Claire Megan Allison Solveig Grace
+    Lakisha Ebony Imani Abena Folasade Aaliyah
+    Maria Lucia Camila Ximena Xochitl Sofia
+    Mei Yuki Priya Seoyeon Huong Xiuying
+""".split()
+SURNAMES = """
+    Miller Baker Walsh Schmidt Lindqvist Kowalczyk
+    Washington Jefferson Booker Okonkwo Mensah Adeyemi
+    Garcia Hernandez Lopez Ramirez Quispe Etxeberria
+    Chen Nguyen Patel Kim Takahashi Venkataraman
+""".split()
+# In each pair, the man's word comes first.
 PRONOUNS = (("He", "She"), ("His", "Her"))
 ROLES = (("waiter", "waitress"), ("chairman", "chairwoman"), ("salesman", "saleswoman"), ("spokesman", "spokeswoman"))
 CLUBS = (

@@ -6,24 +6,30 @@ Finished runs in LAKE are only printed again. All but the demo's need FAIRRANK_D
 import os
 import shlex
 import sys
+from typing import NamedTuple
 
 from fairrank.jobs.cli.app import app
 
 from .measure import ROOT, settings
 
 DATA = os.environ.get("FAIRRANK_DATA", "")
-BLIND = "[original, random, scorecard, auto]"
+WORD_VECTORS = f"{DATA}/vectors/googlenews-subset.bin"
+BLIND_METHODS = "[original, random, scorecard, auto]"
 # Seeds 0 to 19 were used in development, and these were not.
 SEEDS = (101, 102, 103)
 
+
+class Study(NamedTuple):
+    config: str
+    """The name of a file in conf/."""
+    options: list[str]
+
+
 RUNS = {
-    "xing": ("xing", settings(source__path=f"{DATA}/xing")),
-    "bios": (
-        "bios",
-        settings(source__path=f"{DATA}/bios", source__vectors=f"{DATA}/vectors/googlenews-subset.bin"),
-    ),
-    "law": ("law_non_white", settings(source__path=f"{DATA}/pools/law_data.csv")),
-    **{f"demo{seed}": ("demo", settings(source__seed=seed, seed=seed, methods=BLIND)) for seed in SEEDS},
+    "xing": Study("xing", settings(source__path=f"{DATA}/xing")),
+    "bios": Study("bios", settings(source__path=f"{DATA}/bios", source__vectors=WORD_VECTORS)),
+    "law": Study("law_non_white", settings(source__path=f"{DATA}/pools/law_data.csv")),
+    **{f"demo{seed}": Study("demo", settings(source__seed=seed, seed=seed, methods=BLIND_METHODS)) for seed in SEEDS},
 }
 QUERIES = (
     "SELECT run_id, method, occupations, gap_closed, ndcg_kept, widened FROM gap_closure ORDER BY ALL",
@@ -34,12 +40,18 @@ QUERIES = (
     "SELECT run_id, method, more_of_group, more_of_best, reason FROM recommendations ORDER BY ALL",
 )
 
-if __name__ == "__main__":
-    lake, *chosen = sys.argv[1:]
-    for run_id in chosen or RUNS:
-        config, changes = RUNS[run_id]
-        command = ["run", "--config", str(ROOT / f"conf/{config}.yaml"), "--lake", lake, "--run-id", run_id, *changes]
+
+def main(lake: str, *run_ids: str) -> None:
+    """Runs the studies that are named, or else all, and prints their figures."""
+    for run_id in run_ids or RUNS:
+        study = RUNS[run_id]
+        config = str(ROOT / f"conf/{study.config}.yaml")
+        command = ["run", "--config", config, "--lake", lake, "--run-id", run_id, *study.options]
         print("fairrank", shlex.join(command), flush=True)
         app(command, standalone_mode=False)
     for query in QUERIES:
         app(["sql", "--lake", lake, query], standalone_mode=False)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
