@@ -30,7 +30,9 @@ class Outcome:
 
 def fairrank(*arguments, code=0):
     """Runs a command in this process, on the shared session if it is for Spark."""
-    out, err, found = io.StringIO(), io.StringIO(), 0
+    out = io.StringIO()
+    err = io.StringIO()
+    exit_code = 0
     with (
         mock.patch.object(sys, "argv", ["fairrank", *map(str, arguments)]),
         mock.patch.dict(os.environ),
@@ -40,10 +42,10 @@ def fairrank(*arguments, code=0):
         try:
             cli.main()
         except SystemExit as stop:
-            found = stop.code
-    assert found == code, err.getvalue()
+            exit_code = stop.code
+    assert exit_code == code, err.getvalue()
     assert "Traceback" not in err.getvalue()
-    return Outcome(found, out.getvalue(), err.getvalue())
+    return Outcome(exit_code, out.getvalue(), err.getvalue())
 
 
 def rows(lake, query, *parameters):
@@ -55,7 +57,7 @@ def table(lake, name, run_id, where="true"):
 
 
 def only_embedded(test):
-    """For what does not depend on the engine, or is shown by the two engines' tables being equal."""
+    """Keeps a test off Spark: for what does not depend on the engine, or follows from their tables being equal."""
     return pytest.mark.parametrize("engine", ["embedded"], indirect=True)(test)
 
 

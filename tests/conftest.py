@@ -12,11 +12,17 @@ from tests import export
 from tests.commands import Study
 
 SLOW = {
-    **dict.fromkeys(("test_three_weeks", "test_spark_gives", "test_a_spark_dataframe", "test_the_first_writer"), "one"),
-    **dict.fromkeys(("test_jobs_one_by_one", "test_either_engine", "test_erase_leaves", "test_a_killed_run"), "other"),
+    "test_three_weeks": "one",
+    "test_spark_gives": "one",
+    "test_a_spark_dataframe": "one",
+    "test_the_first_writer": "one",
+    "test_a_score_is_the_same_alone": "one",
+    "test_jobs_one_by_one": "other",
+    "test_either_engine": "other",
+    "test_erase_leaves": "other",
+    "test_a_killed_run": "other",
     "test_overlapping_runs": "other",
     "test_a_rare_name_is": "other",
-    "test_a_score_is_the_same_alone": "one",
 }
 """On Spark, the tests whose names start so take a minute each. They run in two groups, each with its own JVM."""
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -27,11 +33,11 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """One process takes all that needs a JVM, and the tests that share a finished run stay together."""
     for item in items:
-        engine = getattr(item, "callspec", None) and item.callspec.params.get("engine")
-        slow = next((group for start, group in SLOW.items() if item.originalname.startswith(start)), None)
-        if slow and engine != "embedded":
+        engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+        slow_group = next((group for start, group in SLOW.items() if item.originalname.startswith(start)), None)
+        if slow_group and engine != "embedded":
             item.add_marker(pytest.mark.slow)
-            item.add_marker(pytest.mark.xdist_group(slow))
+            item.add_marker(pytest.mark.xdist_group(slow_group))
         elif engine == "spark" or "spark" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
         elif shared := {"studies", "hired", "planted"} & set(item.fixturenames):
@@ -88,24 +94,24 @@ def engine(request):
 
 @pytest.fixture(scope="session")
 def studies(tmp_path_factory):
-    """For an engine, one finished run on the untidy export."""
+    """A function that gives an engine's finished run on the untidy export. Each engine runs once."""
     folder = tmp_path_factory.mktemp("study") / "it's 50% é"
     folder.mkdir()
     export.all_rows().to_csv(folder / "export.csv", index=False)
     (folder / "export.yaml").write_text(export.CONFIG)
 
     @functools.cache
-    def made(engine):
+    def study_on(engine):
         study = Study(folder, folder / f"la ke {engine}", "scheduled__2027-01-04T00:00:00+00:00", engine)
         study.outcome = study.job("run")
         return study
 
-    return made
+    return study_on
 
 
 @pytest.fixture
 def study(studies, engine):
-    """Tests that change its lake take `own_study`."""
+    """The shared run. Tests that change its lake take `own_study`."""
     return studies(engine)
 
 

@@ -34,10 +34,12 @@ SHAPE = (("Nurse", 2400, 24), ("Welder", 1200, 12), (ODD, 200, 1), ("Midwife", 1
 
 
 def good_rows():
-    rng, frames = np.random.default_rng(7), []
+    rng = np.random.default_rng(7)
+    frames = []
     for job, size, pools in SHAPE:
         female = rng.random(size) < (1 if job == "Midwife" else 0.35)
-        test, years = rng.normal(size=size), rng.normal(size=size) - 1.5 * female
+        test = rng.normal(size=size)
+        years = rng.normal(size=size) - 1.5 * female
         rows = {
             "Job": job,
             "Req": [f"R{i % pools}" for i in range(size)],
@@ -64,11 +66,12 @@ def good_rows():
 
 
 def all_rows():
-    """The bad rows: 200 without a score, 200 with an unreadable one, 31 duplicates and 1 without an id."""
+    """The good rows, then 200 without a score, 200 with an unreadable one, 31 duplicates and 1 without an id."""
     good = good_rows()
     bad = good[100 : 100 + BAD_ROWS].reset_index(drop=True).assign(Gender=f"{MARKER} gender")
     bad.loc[:399, "Applicant"] = [f"{MARKER}bad{i}" for i in range(400)]
-    bad.loc[:199, "Rating"], bad.loc[200:399, "Rating"] = "", f"{MARKER} rating"
+    bad.loc[:199, "Rating"] = ""
+    bad.loc[200:399, "Rating"] = f"{MARKER} rating"
     bad.loc[400:, "Rating"] = "-12"
     bad.loc[431, "Applicant"] = ""
     return pd.concat([good, bad], ignore_index=True)

@@ -37,10 +37,12 @@ def planted(applicants=2000, scaled=True, **shape):
     """One demo occupation. The minority, which the bias holds back, is the group `b`."""
     source = DemoSource(applicants=applicants, occupations=1, **shape)
     rows = demo.block(source, 0)
-    features, score = np.column_stack([rows[name] for name in source.features]), rows["score"]
+    features = np.column_stack([rows[name] for name in source.features])
+    score = rows["score"]
     if scaled:
         scaler = scaling.fit_scaler(features, score, clip=True, threshold=None)
-        features, score = scaling.scale_features(scaler, features), scaling.scale_score(scaler, score)
+        features = scaling.scale_features(scaler, features)
+        score = scaling.scale_score(scaler, score)
     female = np.array(rows["gender"].to_pylist()) == "female"
     pool = np.unique(rows["pool"].to_pylist(), return_inverse=True)[1]
     minority = (female == (female.mean() < 0.5)).astype(int)

@@ -19,8 +19,6 @@ KEYS = {
     "pool": "Req",
     "score": "Rating",
     "features": ["Test", "Years", "Degree"],
-}
-KEYS |= {
     "sensitive": ["Gender"],
     "methods": ["original", "fair_p50"],
     "splits": {"count": 1},
@@ -38,9 +36,8 @@ def test_without_a_lake_nothing_is_left_on_disk_or_printed(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     study = fairrank.study(PAST, **KEYS, quiet=True)
     assert list(study.summary.method) == ["fair_p50", "original"] and study.summary.ndcg.min() > 0.85
-    assert (
-        len(study.tables["candidates"]) == len(PAST) and "original" in repr(study) and "<table" in study._repr_html_()
-    )
+    assert len(study.tables["candidates"]) == len(PAST)
+    assert "original" in repr(study) and "<table" in study._repr_html_()
     assert list(tmp_path.iterdir()) == [] and capsys.readouterr().err == ""
     assert "Fair ranking study" in study.report("r.html").read_text()
 
@@ -57,19 +54,10 @@ def test_a_path_an_arrow_table_and_a_lake_give_the_same_model(small, tmp_path):
 
 
 def test_model_rank_equals_the_score_job(own_study, tmp_path):
-    good_rows()[::9].to_csv(new := tmp_path / "new.csv", index=False)
-    own_study.command(
-        "score",
-        "--model-run",
-        own_study.run_id,
-        "--method",
-        "auto",
-        "--input",
-        new,
-        "--run-id",
-        "s",
-        "--allow-sensitive",
-    )
+    new = tmp_path / "new.csv"
+    good_rows()[::9].to_csv(new, index=False)
+    model = ["--model-run", own_study.run_id, "--method", "auto"]
+    own_study.command("score", *model, "--input", new, "--run-id", "s", "--allow-sensitive")
     ranked = fairrank.load_model(own_study.lake, own_study.run_id, "auto").rank(new, allow_sensitive=True)
     assert list(ranked.itertuples(index=False, name=None)) == own_study.rows(
         "SELECT * EXCLUDE run_id FROM scores ORDER BY row_number"
@@ -77,7 +65,8 @@ def test_model_rank_equals_the_score_job(own_study, tmp_path):
 
 
 def test_a_spark_dataframe_goes_in_and_comes_out_and_the_session_is_left_as_it_was(small, spark):
-    settings, past = dict(spark.sql("SET").collect()), spark.createDataFrame(PAST)
+    settings = dict(spark.sql("SET").collect())
+    past = spark.createDataFrame(PAST)
     study = fairrank.study(past, **KEYS, quiet=True)
     pd.testing.assert_frame_equal(study.summary.drop(columns="run_id"), small.summary.drop(columns="run_id"))
     ranked = study.model("original").rank(past).toPandas().set_index(["candidate_id", "pool"])["rank"].sort_index()
@@ -117,14 +106,10 @@ def test_wrong_calls(small):
 
 def test_audit_counts_as_pandas_does():
     past = PAST.assign(hired=PAST.Rating.astype(float) > 1, sex=np.where(PAST.Gender == "Male", "male", "female"))
-    found = fairrank.audit(past, outcome="hired", occupation="Job", sensitive=["sex"], quiet=True).tables[
-        "exact_impact_ratios"
-    ]
+    audit = fairrank.audit(past, outcome="hired", occupation="Job", sensitive=["sex"], quiet=True)
+    counts = audit.tables["exact_impact_ratios"].dropna(subset="occupation")[["applicants", "selected"]]
     expected = past.groupby(["Job", "sex"]).hired.agg(["size", "sum"])
-    assert (
-        found.dropna(subset="occupation")[["applicants", "selected"]].to_numpy().tolist()
-        == expected.to_numpy().tolist()
-    )
+    assert counts.to_numpy().tolist() == expected.to_numpy().tolist()
 
 
 @only_embedded

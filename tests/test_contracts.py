@@ -77,11 +77,15 @@ def test_a_stored_ranker_is_repeatable_and_scores_a_person_alike_alone(part):
     assert np.array_equal(together[:40], [part.predict(stored(state), row[None])[0] for row in rows.features[:40]])
 
 
-@pytest.mark.parametrize("part", [part() for part in RANKERS.values() if not part.reads_given], ids=lambda p: p.kind)
+@pytest.mark.parametrize(
+    "part", [part() for part in RANKERS.values() if not part.reads_given], ids=lambda part: part.kind
+)
 def test_a_ranker_has_both_points_and_curves_or_neither_and_owns_up_to_a_guess_of_the_group(part):
     rows = planted(750)
     state = stored(part.fit(rows).state)
-    points, additive = part.points(state, rows.features), part.kind in ("scorecard", "auto")
+    points = part.points(state, rows.features)
+    additive = part.kind in ("scorecard", "auto")
     assert (points is not None, part.curves(state) is not None) == (additive, additive)
-    assert not additive or np.abs(points.sum(axis=1) - part.predict(state, rows.features)).max() < 1e-9
+    if additive:
+        assert np.abs(points.sum(axis=1) - part.predict(state, rows.features)).max() < 1e-9
     assert part.estimates_group(state) == (part.kind == "offset")

@@ -15,7 +15,8 @@ QUICK |= {"ranker": {"max_steps": 20}, "methods": ["original"], "splits": {"coun
 def people(count, pools, women=0.35, seed=0):
     rng = np.random.default_rng(seed)
     woman = rng.permutation(count) < women * count
-    x, z = rng.normal(size=count) - woman, rng.normal(size=count)
+    x = rng.normal(size=count) - woman
+    z = rng.normal(size=count)
     rows = {"id": np.arange(count), "job": "a", "req": np.arange(count) % pools, "sex": np.where(woman, "f", "m")}
     return pd.DataFrame(rows | {"x": x, "z": z, "y": x + z + rng.normal(0, 0.3, count)})
 
@@ -37,8 +38,8 @@ def test_near_even_groups_keep_one_protected_group_in_every_split():
 
 def test_measuring_another_k_changes_no_rank():
     methods = ["original", "fair_p50", "det_greedy"]
-    one, two = (study(people(900, 6), k=k, methods=methods).tables["rankings"] for k in ([10], [10, 100]))
-    pd.testing.assert_frame_equal(one.drop(columns="run_id"), two.drop(columns="run_id"))
+    with_one_k, with_two = (study(people(900, 6), k=k, methods=methods).tables["rankings"] for k in ([10], [10, 100]))
+    pd.testing.assert_frame_equal(with_one_k.drop(columns="run_id"), with_two.drop(columns="run_id"))
 
 
 def test_pools_that_differ_in_letter_case_stay_apart_in_training():
@@ -51,20 +52,20 @@ def test_three_attributes_give_each_pair():
     rows = people(400, 1).assign(
         race=["w", "b"] * 200, age=["old"] * 200 + ["young"] * 200, hired=lambda rows: rows.y > 0
     )
-    found = fairrank.audit(rows, outcome="hired", occupation="job", sensitive=["sex", "race", "age"], quiet=True)
-    assert {"sex × race", "sex × age", "race × age", "sex × race × age"} < set(found.tables["impact_ratios"].attribute)
+    audit = fairrank.audit(rows, outcome="hired", occupation="job", sensitive=["sex", "race", "age"], quiet=True)
+    assert {"sex × race", "sex × age", "race × age", "sex × race × age"} < set(audit.tables["impact_ratios"].attribute)
 
 
 def test_a_tiny_pool_is_in_no_open_figure_and_cannot_be_had_by_subtraction():
     rows = people(602, 12)
     rows.loc[600:, "req"] = 99
-    found = study(rows, splits={"count": 10}).tables
-    ndcg = found["metrics"].query("metric == 'ndcg'")
+    tables = study(rows, splits={"count": 10}).tables
+    ndcg = tables["metrics"].query("metric == 'ndcg'")
     assert ndcg.query("pool == '99'").value.isna().all() and ndcg.query("withheld").pool.nunique() == 5
-    assert ndcg.query("not withheld").value.notna().all() and "99" in set(found["exact_metrics"].pool)
+    assert ndcg.query("not withheld").value.notna().all() and "99" in set(tables["exact_metrics"].pool)
     # Less the applicants in impact_ratios, these would be the two people's groups.
-    assert found["group_sizes"].train_rows.isna().all() and found["exact_group_sizes"].train_rows.notna().all()
-    assert "state" not in found["models"] and found["summary"].ndcg.notna().all()
+    assert tables["group_sizes"].train_rows.isna().all() and tables["exact_group_sizes"].train_rows.notna().all()
+    assert "state" not in tables["models"] and tables["summary"].ndcg.notna().all()
 
 
 def test_the_executors_follow_the_drivers_log_level_and_the_users_jars_stay(monkeypatch, tmp_path):

@@ -40,22 +40,22 @@ def old(tmp_path):
 
 def contents(lake):
     names = (*KEPT, *(name for name in views() if name not in ("impact", "finished_scores")))
-    found = {name: pd.DataFrame(rows(lake, f"FROM {name} ORDER BY ALL")).round(12) for name in names}
+    frames = {name: pd.DataFrame(rows(lake, f"FROM {name} ORDER BY ALL")).round(12) for name in names}
     for name in ("metrics", "impact_ratios", "group_sizes"):
         open_rows = "withheld IS NOT true" if name == "metrics" else "withheld IS NULL"
         both = f"(FROM {name} WHERE {open_rows} UNION ALL FROM exact_{name})"
         # Rare names are pooled.
-        found[name] = pd.DataFrame(rows(lake, f"SELECT * EXCLUDE (withheld, group_name) FROM {both} ORDER BY ALL"))
-    found["people"] = pd.DataFrame(
+        frames[name] = pd.DataFrame(rows(lake, f"SELECT * EXCLUDE (withheld, group_name) FROM {both} ORDER BY ALL"))
+    frames["people"] = pd.DataFrame(
         rows(lake, "SELECT candidate_id, attributes.gender FROM sensitive_attributes ORDER BY ALL")
     )
-    return found
+    return frames
 
 
 def assert_whole(lake, before):
-    for name, found in contents(lake).items():
-        assert len(found), name
-        pd.testing.assert_frame_equal(found, before[name], obj=name)
+    for name, frame in contents(lake).items():
+        assert len(frame), name
+        pd.testing.assert_frame_equal(frame, before[name], obj=name)
 
 
 def test_readers_need_no_migration_and_write_nothing(old, tmp_path):
@@ -70,48 +70,41 @@ def test_readers_need_no_migration_and_write_nothing(old, tmp_path):
 
 
 def test_the_first_writer_migrates_and_nothing_is_lost(old, engine, tmp_path):
-    before, ranks = contents(old), {run_id: rows(old, RANKS, run_id) for run_id in ("lfr", "auto", "fair_p50")}
+    before = contents(old)
+    ranks = {run_id: rows(old, RANKS, run_id) for run_id in ("lfr", "auto", "fair_p50")}
     [(digest,), _] = rows(old, "SELECT id_digest FROM erasures")
     assert "format 3" in fairrank("migrate", "--lake", old, "--engine", engine).out
     assert_whole(old, before)
 
     assert "state" not in [field.name for field in DeltaTable(old / "models").schema().fields]
     assert files_holding(old / "models", "median") == files_holding(old, digest) == []
-    assert (
-        rows(old, "FROM impact_ratios WHERE applicants < 5")
-        == []
-        != rows(old, "FROM exact_impact_ratios WHERE applicants < 5")
-    )
+    assert rows(old, "FROM impact_ratios WHERE applicants < 5") == []
+    assert rows(old, "FROM exact_impact_ratios WHERE applicants < 5") != []
     assert rows(old, "FROM metrics WHERE pool = 'tiny' AND value IS NOT NULL") == []
     assert rows(old, "SELECT DISTINCT run_id FROM scores WHERE predicted_score IS NULL") == [("fair_p50",)]
 
     for method, expected in ranks.items():
-        scoring = [
-            "--model-run",
-            "production",
-            "--method",
-            method,
-            "--input",
-            tmp_path / "new.csv",
-            "--allow-sensitive",
-        ]
+        model = ["--model-run", "production", "--method", method]
+        scoring = [*model, "--input", tmp_path / "new.csv", "--allow-sensitive"]
         assert "cannot be compared" in fairrank("score", "--lake", old, *scoring, "--run-id", f"new_{method}").out
-        found = rows(old, RANKS, f"new_{method}")
+        new_ranks = rows(old, RANKS, f"new_{method}")
         # The erased person stays out, which closes the gap that they left in one pool's ranks.
-        assert [row[0] for row in found] == [row[0] for row in expected]
+        assert [row[0] for row in new_ranks] == [row[0] for row in expected]
         ranked = library.load_model(old, "production", method).rank(tmp_path / "new.csv", allow_sensitive=True)
         assert set(expected) < set(ranked[["candidate_id", "rank"]].itertuples(index=False, name=None))
 
 
 @pytest.mark.parametrize("writes", [1, 7, 13, 19])
 def test_a_migration_that_dies_is_finished_by_the_next_command(old, writes):
-    before, replace, done = contents(old), Lake.replace, []
+    before = contents(old)
+    replace = Lake.replace
+    attempted_writes = []
 
-    def dying(lake, name, *arguments, **own):
-        done.append(name)
-        if len(done) > writes:
+    def dying(lake, name, *arguments, **options):
+        attempted_writes.append(name)
+        if len(attempted_writes) > writes:
             raise OSError
-        return replace(lake, name, *arguments, **own)
+        return replace(lake, name, *arguments, **options)
 
     with mock.patch.object(migrate.Lake, "replace", dying):
         fairrank("migrate", "--lake", old, code=1)
@@ -171,9 +164,10 @@ def assert_same_ranks(lake):
 
 def write_reports(lake):
     pages = {}
+    report = lake.parent / "report.html"
     for run_id in ("study", "pruned_study", "scorecard", "pruned_night", "stages", "pruned_audit", "scored"):
-        fairrank("report", "--lake", lake, "--run-id", run_id, "--out", out := lake.parent / "report.html")
-        pages[run_id] = out.read_text()
+        fairrank("report", "--lake", lake, "--run-id", run_id, "--out", report)
+        pages[run_id] = report.read_text()
     return pages
 
 
@@ -187,7 +181,8 @@ def test_format_2_is_read_as_it_is(second):
 def test_the_first_writer_mends_what_format_2_shows_of_single_people(second, engine, tmp_path):
     counts = "SELECT run_id, step, occupation, period, attribute, applicants, selected, finding FROM {} ORDER BY ALL"
     before = {name: rows(second, f"FROM {name} ORDER BY ALL") for name in UNCHANGED}
-    funnel, ndcg = rows(second, counts.format("exact_funnel")), rows(second, "SELECT ndcg FROM realised ORDER BY 1")
+    funnel = rows(second, counts.format("exact_funnel"))
+    ndcg = rows(second, "SELECT ndcg FROM realised ORDER BY 1")
     [(median,)] = rows(second, "SELECT reading ->> '$.audit.median' FROM runs WHERE run_id = 'scored'")
     fairrank("migrate", "--lake", second, "--engine", engine)
 
@@ -197,25 +192,18 @@ def test_the_first_writer_mends_what_format_2_shows_of_single_people(second, eng
     assert rows(second, "SELECT median FROM exact_audit_facts WHERE run_id = 'scored'") == [(float(median),)]
     assert_same_ranks(second)
 
-    opened = [second / name for name, declared in tables().items() if declared.access == "open"]
-    assert [
-        file for folder in opened for text in ("zq", f'"median": {median}') for file in parquet_holding(folder, text)
-    ] == []
+    open_folders = [second / name for name, declared in tables().items() if declared.access == "open"]
+    for folder in open_folders:
+        assert parquet_holding(folder, "zq") == []
+        assert parquet_holding(folder, f'"median": {median}') == []
     assert not any(name in page for page in write_reports(second).values() for name in RARE)
     for name in ("impact_ratios", "funnel", "realised_impact"):
         audits = f"FROM {name} WHERE run_id NOT LIKE '%study' AND NOT withheld"
         assert rows(second, audits) and not rows(second, f"{audits} AND (noise IS NULL OR applicants % 5 > 0)")
-    assert (
-        rows(second, "SELECT run_id FROM drift GROUP BY 1 HAVING count(observed) > count(noise) OR count(noise) = 0")
-        == []
-    )
-    assert (
-        rows(
-            second,
-            "FROM drift JOIN exact_drift e USING (run_id, feature, statistic) WHERE statistic = 'mean' AND drift.observed = e.observed",
-        )
-        == []
-    )
+    without_noise = "SELECT run_id FROM drift GROUP BY 1 HAVING count(observed) > count(noise) OR count(noise) = 0"
+    assert rows(second, without_noise) == []
+    exact_means = "FROM drift JOIN exact_drift e USING (run_id, feature, statistic) WHERE statistic = 'mean' AND drift.observed = e.observed"
+    assert rows(second, exact_means) == []
 
     # The first of these was erased before the migration, and an old audit cannot say whose a name is.
     assert files_holding(second, RARE[2]) == files_holding(second, RARE[3]) == []
@@ -226,5 +214,5 @@ def test_the_first_writer_mends_what_format_2_shows_of_single_people(second, eng
 
 
 def parquet_holding(folder, text):
-    """A file's own bytes hold any two letters by chance."""
+    """Searches the decoded rows alone, since a file's own bytes hold any two letters by chance."""
     return [file for file in folder.rglob("*.parquet") if text in str(pq.ParquetFile(file).read().to_pydict())]

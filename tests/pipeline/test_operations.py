@@ -33,9 +33,9 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(studies,
     if engine == "embedded":
         assert "Would remove 3 of 4" in own_study.command(*erase, "--dry-run").out
     assert all(files_holding(lake, person) for person in ids)
-    said = own_study.command(*erase).out
-    assert "Removed 3 of 4" in said and "line 4" in said and f"run {own_study.run_id}, split 0" in said
-    assert MARKER not in said
+    printed = own_study.command(*erase).out
+    assert "Removed 3 of 4" in printed and "line 4" in printed and f"run {own_study.run_id}, split 0" in printed
+    assert MARKER not in printed
     for name, kept in others.items():
         assert str(own_study.table(name)) == str(kept), name
 
@@ -47,15 +47,17 @@ def test_erase_leaves_no_trace_changes_nobody_else_and_outlasts_a_retry(studies,
 
 
 def test_the_embedded_engine_scores_from_erases_from_and_prunes_what_spark_wrote(studies, spark, tmp_path):
-    own = studies("spark").copy(tmp_path, "embedded")
+    study = studies("spark").copy(tmp_path, "embedded")
     good_rows()[:50].to_csv(tmp_path / "new.csv", index=False)
-    own.command("score", "--model-run", own.run_id, "--method", "lfr", "--input", tmp_path / "new.csv", "--run-id", "s")
+    study.command(
+        "score", "--model-run", study.run_id, "--method", "lfr", "--input", tmp_path / "new.csv", "--run-id", "s"
+    )
     (tmp_path / "ids.txt").write_text(f"{MARKER}00020")
-    assert "scores: 1 rows" in own.command("erase", "--ids", tmp_path / "ids.txt").out
-    assert files_holding(own.lake, f"{MARKER}00020") == []
-    assert spark.read.format("delta").load(f"{own.lake}/scores").count() == 49
-    own.command("prune", "--run-id", own.run_id)
-    assert spark.read.format("delta").load(f"{own.lake}/rankings").count() == 0
+    assert "scores: 1 rows" in study.command("erase", "--ids", tmp_path / "ids.txt").out
+    assert files_holding(study.lake, f"{MARKER}00020") == []
+    assert spark.read.format("delta").load(f"{study.lake}/scores").count() == 49
+    study.command("prune", "--run-id", study.run_id)
+    assert spark.read.format("delta").load(f"{study.lake}/rankings").count() == 0
 
 
 @only_embedded
@@ -82,7 +84,8 @@ def test_an_erased_id_cannot_be_guessed_without_the_key_and_no_job_runs_without_
     assert own_study.rows("SELECT id_digest = sha256('fairrank:007') FROM erasures") == [(False,)]
     [(key,)] = own_study.rows("SELECT secret FROM erasure_key")
     shutil.rmtree(own_study.lake / "erasure_key")
-    assert "key of" in (said := own_study.job("ingest", code=2).err) and "is missing" in said
+    error = own_study.job("ingest", code=2).err
+    assert "key of" in error and "is missing" in error
     monkeypatch.setenv("FAIRRANK_ERASURE_KEY", "x" * 64)
     assert "not the one" in own_study.job("ingest", code=2).err
     monkeypatch.setenv("FAIRRANK_ERASURE_KEY", key)
@@ -137,8 +140,8 @@ def test_three_weeks(spark, tmp_path):
     assert seen == [(*row[:2], pytest.approx(row[2])) for row in rows(lake, trend.format("summary"))]
     assert len(first) == 300 and first[0][0] == "week1"
 
-    said = fairrank("prune", "--lake", lake, "--older-than", 0, "--engine", "spark").out
-    assert "week2: removed" in said and "week1: people removed; it is promoted" in said
+    printed = fairrank("prune", "--lake", lake, "--older-than", 0, "--engine", "spark").out
+    assert "week2: removed" in printed and "week1: people removed; it is promoted" in printed
     assert {path.name for path in lake.glob("*/run_id=*") if any(path.rglob("*.parquet"))} == {"run_id=week1"}
     assert score("night2") == first
 

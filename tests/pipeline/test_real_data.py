@@ -1,3 +1,5 @@
+"""The shipped configurations, on the public data sets that they are for."""
+
 import pytest
 
 from tests.commands import ROOT, fairrank, rows, table

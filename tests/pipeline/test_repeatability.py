@@ -16,13 +16,14 @@ from tests.export import all_rows
 RESULTS = [name for name, table in tables().items() if name != "runs" and "source_file" not in table.columns]
 
 
-def assert_same(one, other, names=RESULTS):
+def assert_same(first, second, names=RESULTS):
     for name in names:
         # A model's description holds the input's path.
         where = "part <> 'model'" if name == "model_states" else "true"
         # As text, in which NaN equals itself. A file can lose the sign of a zero.
-        same = len({re.sub(r"-0\.0\b", "0.0", str(own.table(name, where))) for own in (one, other)}) == 1
-        assert same, name
+        texts = {re.sub(r"-0\.0\b", "0.0", str(study.table(name, where))) for study in (first, second)}
+        is_same = len(texts) == 1  # Outside the assertion, which would otherwise print both tables.
+        assert is_same, name
 
 
 def test_both_engines_write_the_same_tables(studies, spark):
@@ -49,7 +50,8 @@ def test_jobs_one_by_one_on_shuffled_files_and_other_buckets_equal_run(studies, 
 
 @only_embedded
 def test_the_scores_and_genders_of_test_rows_change_no_blind_ranking(study, own_study):
-    lake, run_id = Lake(str(own_study.lake)), own_study.run_id
+    lake = Lake(str(own_study.lake))
+    run_id = own_study.run_id
     held = set(own_study.rows("SELECT candidate_id, pool FROM splits WHERE split = 1 AND held_out"))
     changes = {
         "candidates": lambda row: {"score": 50 - 9 * row["score"]},
@@ -69,8 +71,8 @@ def test_the_scores_and_genders_of_test_rows_change_no_blind_ranking(study, own_
     own_study.job("train")
     own_study.job("rank")
 
-    def ranks(of, where):
-        return of.rows(
+    def ranks(run, where):
+        return run.rows(
             f"SELECT method, occupation, pool, candidate_id, rank, predicted_score FROM rankings WHERE {where} ORDER BY ALL"
         )
 

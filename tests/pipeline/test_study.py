@@ -87,9 +87,9 @@ def test_stored_metrics_follow_from_the_stored_rankings(study):
             (r.method, r.split, r.occupation, r.pool) AND metric IN ('ndcg', 'protected_share'))
         FROM rankings r JOIN sensitive_attributes USING (candidate_id, occupation, pool)
         WHERE occupation IN ('Nurse', 'Welder') GROUP BY method, split, occupation, pool"""
-    found = study.rows(pools)
-    assert len(found) == 9 * 2 * (7 + 4)
-    for relevance, order, share, stored in found:
+    measured_pools = study.rows(pools)
+    assert len(measured_pools) == 9 * 2 * (7 + 4)
+    for relevance, order, share, stored in measured_pools:
         assert sorted(order) == list(range(-len(order), 0))
         assert stored == pytest.approx([ndcg_score([relevance], [order], k=10), share])
 
@@ -131,7 +131,8 @@ def test_tables_are_as_declared(study):
     written = [log.parent.name for log in study.lake.glob("*/_delta_log")]
     assert {"raw_applicants", "rankings", "metrics"} < set(written)
     for name in written:
-        delta, declared = DeltaTable(study.lake / name), tables()[name]
+        delta = DeltaTable(study.lake / name)
+        declared = tables()[name]
         comments = {field.name: field.metadata["comment"] for field in delta.schema().fields}
         assert comments == {column: text for column, (_, text) in declared.columns.items()}
         assert tuple(delta.metadata().partition_columns) == declared.partitions
@@ -147,11 +148,9 @@ def test_runs_tells_what_made_the_result(study):
     )
     assert inputs[str(study.folder / "export.csv")].startswith("sha256 ")
     assert json.loads(config)["splits"] == {"count": 2, "test_share": 0.3}
-    assert (
-        versions["engine"] == study.engine
-        and "fairrank" in versions
-        and (counts, written) == ({"raw_applicants": 4432}, {"raw_applicants": 0})
-    )
+    assert versions["engine"] == study.engine and "fairrank" in versions
+    assert counts == {"raw_applicants": 4432}
+    assert written == {"raw_applicants": 0}
     assert re.search(r"original +0\.9", study.outcome.out) and str(study.lake) in study.outcome.out
 
 
@@ -173,6 +172,5 @@ def test_the_worked_queries_run(study):
     assert len(queries) >= 10
     for query in queries:
         assert json.loads(fairrank("sql", "--lake", study.lake, "--format", "json", query).out), query
-    assert len(json.loads(fairrank("sql", "--lake", study.lake, "--format", "json", "SHOW TABLES").out)) == len(
-        tables()
-    ) + len(views())
+    listed = json.loads(fairrank("sql", "--lake", study.lake, "--format", "json", "SHOW TABLES").out)
+    assert len(listed) == len(tables()) + len(views())

@@ -45,15 +45,17 @@ def only_loopback(tmp_path_factory):
 
 
 def needs(variable, what):
-    """The Makefile installs these, and names them."""
-    found = shutil.which(os.environ.get(variable, "")) or os.environ.get(variable)
-    if not found or not Path(found).exists():
+    """Returns the path that an environment variable names, or skips the test. The Makefile installs and names these."""
+    path = shutil.which(os.environ.get(variable, "")) or os.environ.get(variable)
+    if not path or not Path(path).exists():
         pytest.skip(f"{variable} does not name {what}; see docs/platforms.md")
-    return Path(found).absolute()
+    return Path(path).absolute()
 
 
 @dataclass
 class Hiring:
+    """The tiny study's files and local lake, and the arguments of each command on another lake."""
+
     folder: Path
 
     @property
@@ -79,8 +81,9 @@ class Hiring:
 
     def assert_as_local(self, lake, kind, run_id=None):
         query = f"({RESULTS[kind]} WHERE run_id = '{{}}')"
-        found, wanted = _rows(lake, query.format(run_id or kind)), _rows(self.folder / "lake", query.format(kind))
-        assert found == wanted != []
+        on_platform = _rows(lake, query.format(run_id or kind))
+        local = _rows(self.folder / "lake", query.format(kind))
+        assert on_platform == local != []
 
     def assert_notebook_works(self, python, url, folder):
         done = run(python, Path(__file__).with_name("notebook.py"), self.csv, url, cwd=folder)
@@ -97,8 +100,11 @@ def _rows(lake, query):
 
 @pytest.fixture(scope="session")
 def hiring(tmp_path_factory, only_loopback):
-    made, rng, size = Hiring(tmp_path_factory.mktemp("hiring")), np.random.default_rng(1), 480
-    female, test = rng.random(size) < 0.4, rng.normal(size=size)
+    hiring = Hiring(tmp_path_factory.mktemp("hiring"))
+    rng = np.random.default_rng(1)
+    size = 480
+    female = rng.random(size) < 0.4
+    test = rng.normal(size=size)
     years = rng.normal(size=size) - female
     rating = test + years + rng.normal(0, 0.5, size)
     people = {
@@ -108,16 +114,16 @@ def hiring(tmp_path_factory, only_loopback):
         "gender": np.where(female, "female", "male"),
         "hired": (rating > 0).astype(int),
     }
-    pd.DataFrame(people | {"test": test, "years": years, "rating": rating}).round(2).to_csv(made.csv, index=False)
-    made.config.write_text(CONFIG)
-    (made.folder / "ids.txt").write_text(ERASED)
-    for command in (made.study, made.scoring, made.audit):
-        fairrank(*command(made.folder / "lake"))
-    return made
+    pd.DataFrame(people | {"test": test, "years": years, "rating": rating}).round(2).to_csv(hiring.csv, index=False)
+    hiring.config.write_text(CONFIG)
+    (hiring.folder / "ids.txt").write_text(ERASED)
+    for command in (hiring.study, hiring.scoring, hiring.audit):
+        fairrank(*command(hiring.folder / "lake"))
+    return hiring
 
 
 def run(*command, code=0, cwd=None, **environment):
-    """In a process of its own."""
+    """Runs a command in a process of its own, and checks its exit code."""
     environment = os.environ | {name: str(value) for name, value in environment.items()}
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=cwd, env=environment)
     assert done.returncode == code, done.stdout[-4000:] + done.stderr[-4000:]

@@ -17,10 +17,10 @@ def watch(frames, collected):
     collect = frames.collect
 
     def recording(frame):
-        found = collect(frame)
-        for value in (value for row in found for value in row):
+        rows = collect(frame)
+        for value in (value for row in rows for value in row):
             collected.append(str(from_bytes(value).to_pydict() if isinstance(value, bytes | bytearray) else value))
-        return found
+        return rows
 
     frames.collect = recording
     frames.toPandas = frames.toArrow = frames.toLocalIterator = None
@@ -32,7 +32,8 @@ if __name__ == "__main__":
         options = submit_arguments(["--master", "local[2]"], small=True)
         os.environ["PYSPARK_SUBMIT_ARGS"] = shlex.join([*options, "pyspark-shell"])
     spark = (SparkSession.builder.remote(url) if url else SparkSession.builder).getOrCreate()
-    past, collected = spark.read.csv(path, header=True), []
+    past = spark.read.csv(path, header=True)
+    collected = []
     watch(type(past), collected)
     columns = {"id": "id", "occupation": "job", "pool": "req", "score": "rating", "sensitive": ["gender"]}
     tiny = {"methods": ["original"], "splits": {"count": 1}, "ranker": {"max_steps": 20}}

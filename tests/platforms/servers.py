@@ -70,25 +70,29 @@ def seaweed(program, folder):
     command += ["-s3.config=users.json", "-s3.port.iceberg=0", "-master.telemetry=false", "-master.peers=none"]
     command += ["-master.volumeSizeLimitMB=64", "-volume.max=40", "-volume.minFreeSpace=0"]
     command += ["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]
-    with serving([*command, *(f"-{n}={p}" for n, p in ports.items())], folder, lambda: answers(ports["s3.port"])):
+    command += [f"-{name}={port}" for name, port in ports.items()]
+    with serving(command, folder, lambda: answers(ports["s3.port"])):
         yield ports["s3.port"]
 
 
 @contextmanager
 def unreliable(port):
     """A proxy that fails some requests in each of three ways. Yields its port, and the list of the faults so far."""
-    numbers, faults, failed = count(), [], set()
+    request_numbers = count()
+    faults = []
+    lost_commits = set()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            fault = {3: "503", 11: "dropped"}.get(next(numbers) % 23)
-            if self.command == "PUT" and self.path.endswith("0.json") and self.path not in failed:
-                failed.add(self.path)
+            fault = {3: "503", 11: "dropped"}.get(next(request_numbers) % 23)
+            if self.command == "PUT" and self.path.endswith("0.json") and self.path not in lost_commits:
+                lost_commits.add(self.path)
                 fault = "commit's answer lost"
-            faults.extend([fault] if fault else [])
+            if fault:
+                faults.append(fault)
             self.close_connection = True
             if fault == "503":
                 return self.send_error(503, "Slow Down")

@@ -10,7 +10,8 @@ from tests.platforms.conftest import CONFIG, needs, run
 
 
 def test_each_dag_passes_airflows_own_test(hiring, tmp_path):
-    airflow, lake = needs("FAIRRANK_TOOLS", "the tools' environment") / "bin/airflow", tmp_path / "lake"
+    airflow = needs("FAIRRANK_TOOLS", "the tools' environment") / "bin/airflow"
+    lake = tmp_path / "lake"
     (tmp_path / "dags").mkdir()
     shipped = (ROOT / "conf/platforms/airflow_dags.py").read_text()
     (tmp_path / "dags/airflow_dags.py").write_text(shipped.replace("int | None = None", "int | None = 1461"))
@@ -45,7 +46,8 @@ def test_each_dag_passes_airflows_own_test(hiring, tmp_path):
         return result
 
     run(airflow, "db", "migrate", **settings)
-    hiring.assert_as_local(lake, "study", study := dag("study")["run_id"])
+    study = dag("study")["run_id"]
+    hiring.assert_as_local(lake, "study", study)
     fairrank("promote", "--lake", lake, "--run-id", study, "--as", "production")
     hiring.assert_as_local(lake, "scoring", dag("score")["run_id"])
     hiring.assert_as_local(lake, "audit", dag("audit")["run_id"])

@@ -17,16 +17,19 @@ CREATE += "C(sys.argv[1], {'account_name': 'hr', 'account_key': sys.argv[2]}).cr
 def test_study_score_audit_and_erase(hiring, tmp_path, monkeypatch):
     program = needs("FAIRRANK_NODE_TOOLS", "npm's folder of programs") / "azurite-blob"
     python = needs("FAIRRANK_TOOLS", "the tools' environment") / "bin/python"
-    (port,), key = free_ports(1), base64.b64encode(SECRET.encode()).decode()
+    (port,) = free_ports(1)
+    server = f"http://127.0.0.1:{port}"
+    key = base64.b64encode(SECRET.encode()).decode()
     command = [program, "--blobHost", "127.0.0.1", "--blobPort", port, "--inMemoryPersistence", "--silent"]
     command += ["--disableTelemetry", "--skipApiVersionCheck"]
     # Azurite cannot start a listing at a given name, which the clients allow for only in this mode.
     monkeypatch.setenv("AZURE_STORAGE_USE_EMULATOR", "true")
-    monkeypatch.setenv("AZURITE_BLOB_STORAGE_URL", server := f"http://127.0.0.1:{port}")
+    monkeypatch.setenv("AZURITE_BLOB_STORAGE_URL", server)
     monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_NAME", "hr")
     monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", key)
     monkeypatch.setenv("AZURE_ALLOW_HTTP", "true")
-    lake, past = "az://hiring/lake", "az://hiring/past.csv"
+    lake = "az://hiring/lake"
+    past = "az://hiring/past.csv"
     with serving(command, tmp_path, lambda: answers(port), os.environ | {"AZURITE_ACCOUNTS": f"hr:{key}"}):
         run(python, "-c", CREATE, f"{server}/hr", key)
         storage.write(past, hiring.csv.read_bytes())

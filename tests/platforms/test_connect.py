@@ -49,19 +49,19 @@ def test_the_api_takes_a_dataframe_and_brings_nobody_to_the_driver(hiring, remot
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path that differs between processes")
 def test_a_folder_that_the_server_does_not_see_is_refused(hiring, remote, tmp_path):
-    said = submit("--remote", remote, *hiring.study("/proc/self/cwd/lake"), cwd=tmp_path, code=2).stderr
-    assert "Spark does not see the folder" in said
+    error = submit("--remote", remote, *hiring.study("/proc/self/cwd/lake"), cwd=tmp_path, code=2).stderr
+    assert "Spark does not see the folder" in error
 
 
 def test_a_folder_that_only_the_server_reaches_is_refused_since_files_could_be_passed_over(hiring, remote, tmp_path):
     mount = ["--remote", remote, "--conf", f"fs.viewfs.mounttable.test.link./in={hiring.folder.as_uri()}"]
-    said = submit(*mount, *hiring.audit(tmp_path, "viewfs://test/in/*.csv"), code=3, **NO_JAVA).stderr
-    assert "would pass over some files unseen" in said
+    error = submit(*mount, *hiring.audit(tmp_path, "viewfs://test/in/*.csv"), code=3, **NO_JAVA).stderr
+    assert "would pass over some files unseen" in error
     submit(*mount, *hiring.audit(tmp_path, "viewfs://test/in/past.csv"), **NO_JAVA)
     hiring.assert_as_local(tmp_path, "audit")
 
 
 def test_a_server_that_is_not_there_is_reported_at_once_and_without_the_token(hiring, tmp_path):
     (port,) = free_ports(1)
-    said = fairrank(*hiring.audit(tmp_path), "--remote", f"sc://127.0.0.1:{port}/;token=hush", code=1).err
-    assert f"No Spark Connect server answers at 127.0.0.1:{port}" in said and "hush" not in said
+    error = fairrank(*hiring.audit(tmp_path), "--remote", f"sc://127.0.0.1:{port}/;token=hush", code=1).err
+    assert f"No Spark Connect server answers at 127.0.0.1:{port}" in error and "hush" not in error

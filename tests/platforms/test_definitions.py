@@ -40,7 +40,8 @@ def test_databricks_own_model_knows_every_key_of_the_job():
 
 
 def test_the_jobs_entry_point_runs_in_a_session_that_it_leaves_alive(hiring, wheel, tmp_path):
-    task, python = JOB["tasks"][0]["python_wheel_task"], environment(tmp_path / "env", wheel)
+    task = JOB["tasks"][0]["python_wheel_task"]
+    python = environment(tmp_path / "env", wheel)
     (tmp_path / "hiring.yaml").write_text(CONFIG.replace("kind: table", f"kind: table, path: {hiring.csv}"))
     values = {"${var.config}": "hiring.yaml", "${var.lake}": "lake", "study-{{job.run_id}}": "study"}
     arguments = [task["package_name"], task["entry_point"], *(values.get(word, word) for word in task["parameters"])]

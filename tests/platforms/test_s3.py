@@ -38,7 +38,8 @@ def port(tmp_path_factory, only_loopback, request):
         seaweed(needs("FAIRRANK_WEED", "SeaweedFS's weed"), tmp_path_factory.mktemp("s3")) as port,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setenv("AWS_ENDPOINT_URL", endpoint := f"http://127.0.0.1:{port}")
+        endpoint = f"http://127.0.0.1:{port}"
+        patch.setenv("AWS_ENDPOINT_URL", endpoint)
         patch.setenv("AWS_REGION", "us-east-1")
         patch.setenv("AWS_ACCESS_KEY_ID", "key-of-jobs")
         patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
@@ -226,7 +227,8 @@ def test_an_object_that_is_replaced_while_it_is_read_is_refused(hiring, lake, ki
     """By one of the same size, within the second."""
     if kind == "spark":
         request.getfixturevalue("session")
-    past, path = hiring.csv.read_bytes(), f"{lake}-in/past.csv"
+    past = hiring.csv.read_bytes()
+    path = f"{lake}-in/past.csv"
     storage.write(path, past.replace(b"Nurse", b"Baker"))
     with after(TableReader, "fingerprints", lambda: storage.write(path, past)):
         assert "past.csv: it changed" in fairrank(*hiring.audit(lake, path), "--engine", kind, code=3).err
@@ -252,7 +254,7 @@ def test_the_workers_fetch_what_spark_cannot_read(hiring, lake, session, monkeyp
     hiring.assert_as_local(lake, "audit", "underscore")
 
     # The limit of 2 GB, scaled down.
-    monkeypatch.setattr("fairrank.engines.spark.inputs.LARGEST_FILE", 1000, raising=False)
+    monkeypatch.setattr("fairrank.engines.spark.inputs.LARGEST_FILE", 1000)
     session.conf.set("spark.sql.sources.binaryFile.maxLength", 1000)
     try:
         fairrank(*hiring.audit(lake, INPUT, "large"), "--engine", "spark")
@@ -264,8 +266,8 @@ def test_the_workers_fetch_what_spark_cannot_read(hiring, lake, session, monkeyp
 def test_workers_without_credentials_say_why_they_needed_them(hiring, lake, session, monkeypatch):
     storage.write(f"{lake}-in/_late.csv", hiring.csv.read_bytes())
     monkeypatch.setitem(session.sparkContext.environment, "AWS_SECRET_ACCESS_KEY", "wrong")
-    said = fairrank(*hiring.audit(lake, f"{lake}-in"), "--engine", "spark", code=3).err
-    assert "_late.csv: Spark passes over a name that starts with _" in said and "access is denied" in said
+    error = fairrank(*hiring.audit(lake, f"{lake}-in"), "--engine", "spark", code=3).err
+    assert "_late.csv: Spark passes over a name that starts with _" in error and "access is denied" in error
 
 
 def test_with_credentials_that_only_spark_has_the_locks_still_hold(hiring, lake, session):

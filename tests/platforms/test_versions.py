@@ -31,7 +31,8 @@ with Startup("spark").inputs(True) as inputs:
 
 @pytest.mark.parametrize("version", ["3.5.0", "3.5.10", "4.0.0", "4.0.5", "4.1.4"])
 def test_the_main_job_gives_the_same_ranks(hiring, wheel, version, tmp_path):
-    python, lake = environment(tmp_path / "env", wheel, f"pyspark=={version}"), tmp_path / "lake"
+    python = environment(tmp_path / "env", wheel, f"pyspark=={version}")
+    lake = tmp_path / "lake"
     (tmp_path / "wanted.txt").write_text(f"{wheel}\npyspark=={version}")
     run(UV, "pip", "compile", "--quiet", "--python", python, tmp_path / "wanted.txt")
     command = [python.with_name("fairrank"), "submit", "--master", "local[2]", *hiring.study(lake)]

@@ -27,14 +27,16 @@ def write_site(file, settings):
 @pytest.fixture(scope="module")
 def hadoop(tmp_path_factory, hiring):
     """Yields HADOOP_CONF_DIR and the URI of HDFS, which holds the input."""
-    jars, folder = needs("FAIRRANK_HADOOP", "the jars of hadoop.xml"), tmp_path_factory.mktemp("yarn")
-    (conf := folder / "conf").mkdir()
+    jars = needs("FAIRRANK_HADOOP", "the jars of hadoop.xml")
+    folder = tmp_path_factory.mktemp("yarn")
+    conf = folder / "conf"
+    conf.mkdir()
     listeners = [f"resourcemanager.{part}" for part in ("", "scheduler.", "resource-tracker.", "admin.", "webapp.")]
     listeners += [f"nodemanager.{part}" for part in ("", "localizer.", "webapp.")]
-    port, *ports = free_ports(len(listeners) + 1)
-    hdfs = f"hdfs://127.0.0.1:{port}"
+    hdfs_port, *ports = free_ports(len(listeners) + 1)
+    hdfs = f"hdfs://127.0.0.1:{hdfs_port}"
     write_site(conf / "core-site.xml", {"fs.defaultFS": hdfs, "hadoop.tmp.dir": folder, "dfs.replication": 1})
-    yarn = {f"yarn.{name}address": f"127.0.0.1:{own}" for name, own in zip(listeners, ports, strict=True)}
+    yarn = {f"yarn.{name}address": f"127.0.0.1:{port}" for name, port in zip(listeners, ports, strict=True)}
     yarn |= {
         "yarn.resourcemanager.hostname": "127.0.0.1",
         "yarn.nodemanager.hostname": "127.0.0.1",
@@ -48,10 +50,11 @@ def hadoop(tmp_path_factory, hiring):
     }
     write_site(conf / "yarn-site.xml", yarn)
     queues = {"root.queues": "default", "root.default.capacity": 100, "maximum-am-resource-percent": 1}
-    write_site(conf / "capacity-scheduler.xml", {f"yarn.scheduler.capacity.{k}": v for k, v in queues.items()})
+    capacity = {f"yarn.scheduler.capacity.{name}": value for name, value in queues.items()}
+    write_site(conf / "capacity-scheduler.xml", capacity)
     java = ["java", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.lang=ALL-UNNAMED", "-cp", f"{conf}:{jars}/*"]
     home = {"JAVA_HOME": str(Path(shutil.which("java")).resolve().parents[1])}
-    command = [*java, Path(__file__).with_name("SingleNode.java"), port]
+    command = [*java, Path(__file__).with_name("SingleNode.java"), hdfs_port]
     with serving(command, folder, (folder / "ready").exists, home | os.environ):
         run(*java, "org.apache.hadoop.fs.FsShell", "-put", hiring.csv, "/past.csv")
         # As on a real cluster, Spark's jars are on the node, and need no upload.
@@ -63,7 +66,8 @@ def hadoop(tmp_path_factory, hiring):
 
 @pytest.fixture(scope="module")
 def archive(wheel, tmp_path_factory):
-    packer, folder = needs("FAIRRANK_TOOLS", "the tools' environment") / "bin/venv-pack", tmp_path_factory.mktemp("env")
+    packer = needs("FAIRRANK_TOOLS", "the tools' environment") / "bin/venv-pack"
+    folder = tmp_path_factory.mktemp("env")
     bare_environment(folder / "env", wheel)
     run(packer, "--prefix", folder / "env", "--output", folder / "env.tar.gz")
     shutil.rmtree(folder / "env")  # Only the archive can now give the cluster fairrank.
@@ -72,13 +76,15 @@ def archive(wheel, tmp_path_factory):
 
 @pytest.mark.parametrize("mode", ["client", "cluster"])
 def test_the_recipe_gives_the_local_ranks(hiring, hadoop, archive, mode, tmp_path):
-    (conf, hdfs), shipped = hadoop, Path(shutil.copy(hiring.config, tmp_path / "shipped.yaml"))
+    conf, hdfs = hadoop
+    shipped = Path(shutil.copy(hiring.config, tmp_path / "shipped.yaml"))
     options = ["--master", "yarn", "--deploy-mode", mode, "--archives", f"{archive}#env", "--files", "shipped.yaml"]
     options += ["--num-executors", 1, "--executor-cores", 2, "--conf", "spark.executor.memoryOverhead=4g"]
     study = ["run", "--config", shipped.name, "--set", f"source.path={hdfs}/past.csv", "--run-id", "study"]
     cluster = {"HADOOP_CONF_DIR": conf, "SPARK_CONF_DIR": conf, "PYSPARK_PYTHON": "./env/bin/python", "cwd": tmp_path}
     if mode == "cluster":
         assert "would vanish" in submit(*options, *study, code=2, **cluster).stderr
-    submit(*options, *study, "--lake", lake := f"{hdfs}/{mode}", **cluster)
+    lake = f"{hdfs}/{mode}"
+    submit(*options, *study, "--lake", lake, **cluster)
     assert rows(lake, "SELECT DISTINCT versions['engine'] FROM runs") == [("spark",)]
     hiring.assert_as_local(lake, "study")
