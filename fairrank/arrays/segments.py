@@ -21,16 +21,29 @@ def places(pool: Array, predicted: Array, tie_breaks: Callable[[Array], Array] |
     Of equal predictions the earlier row goes first, or the lower number that `tie_breaks` gives for those rows.
     """
     order = np.lexsort((-predicted, pool))
-    if tie_breaks and (same := (np.diff(pool[order]) == 0) & (predicted[order][1:] == predicted[order][:-1])).any():
-        tied, run = np.append(same, False) | np.append(False, same), np.cumsum(np.append(True, ~same))
-        order[tied] = order[tied][np.lexsort((tie_breaks(order[tied]), run[tied]))]
+    if tie_breaks:
+        _break_ties(order, pool, predicted, tie_breaks)
+    sorted_pool = pool[order]
+    rows_in_earlier_pools = np.searchsorted(sorted_pool, sorted_pool)
     ranks = np.empty(len(pool), dtype=np.int32)
-    ranks[order] = np.arange(1, len(pool) + 1) - np.searchsorted(pool[order], pool[order])
+    ranks[order] = np.arange(1, len(pool) + 1) - rows_in_earlier_pools
     return ranks
 
 
+def _break_ties(order: Array, pool: Array, predicted: Array, tie_breaks: Callable[[Array], Array]) -> None:
+    """Sorts, within `order` itself, each stretch of rows that have the same pool and prediction."""
+    sorted_predicted = predicted[order]
+    ties_with_next = (np.diff(pool[order]) == 0) & (sorted_predicted[1:] == sorted_predicted[:-1])
+    if not ties_with_next.any():
+        return
+    is_tied = np.append(ties_with_next, False) | np.append(False, ties_with_next)
+    stretch = np.cumsum(np.append(True, ~ties_with_next))
+    tied_rows = order[is_tied]
+    order[is_tied] = tied_rows[np.lexsort((tie_breaks(tied_rows), stretch[is_tied]))]
+
+
 def affine(weights: Array, bias: Array, columns: Array) -> Array:
-    """`weights @ columns + bias`, summed in a fixed order.
+    """Returns `weights @ columns + bias`, summed in a fixed order.
 
     BLAS rounds differently for one row than for many, and a person's score must not depend on who else is scored.
     """

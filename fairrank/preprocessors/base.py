@@ -11,11 +11,13 @@ TOO_FEW_GROUPS = "fewer than two groups have enough training rows"
 
 
 class Preprocessor(Settings):
+    """Holds a method's settings. What it learns from an occupation is a `State`, which is passed back to it."""
+
     kind: str
 
     @abstractmethod
     def fit(self, sets: Sequence[TrainingSet]) -> list[Fit]:
-        """One fit for each set, in order."""
+        """Returns a fit for each training set, in order. It gets many at once, so that it can fit them together."""
 
     def transform(self, state: State, features: Array) -> Array:
         """The features that the ranker sees for new people. It is given nothing else, so it cannot leak."""
@@ -26,7 +28,10 @@ class Preprocessor(Settings):
         return replace(rows, features=self.transform(state, rows.features))
 
     def effects(self, state: State, rows: TrainingSet, score_range: float) -> Iterator[dict[str, Any]]:
-        """Rows for the table `causal_effects`, from a pre-processor that estimates any."""
+        """Yields rows for the table `causal_effects`, if the pre-processor estimates any.
+
+        `score_range` turns an effect on the scaled score into one in the score's own units.
+        """
         return iter(())
 
     @property

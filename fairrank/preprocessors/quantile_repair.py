@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from fairrank.arrays.types import Fit, State, TrainingSet
+from fairrank.arrays.types import Array, Fit, State, TrainingSet
 from fairrank.preprocessors.base import TOO_FEW_GROUPS, Preprocessor
 
 LEVELS = np.linspace(0, 1, 201)
+"""The shares of a group at which its quantiles are taken."""
 
 
 class QuantileRepair(Preprocessor):
@@ -18,26 +19,42 @@ class QuantileRepair(Preprocessor):
     """1 matches the quantiles. A blind ranker passes on only part of that, so more than 1 is allowed."""
 
     def fit(self, sets: Sequence[TrainingSet]) -> list[Fit]:
-        return [self._quantiles(rows) for rows in sets]
+        return [_common_quantiles(rows) for rows in sets]
 
     def prepare(self, state: State, rows: TrainingSet) -> TrainingSet:
-        score, common = rows.score.copy(), state["quantiles"]
-        area = np.append(0, np.cumsum(common[1:] + common[:-1]) / 2 / (len(LEVELS) - 1))
+        """Moves each person's score towards the common quantile at their place within their own group."""
+        repaired = rows.score.copy()
         for name in state["groups"]:
-            member = rows.group == rows.group_names.index(name)
-            own = rows.score[member]
-            # Tied people hold a range of levels and all take its mean, so a 0/1 score is repaired too.
-            usual = np.sort(rows.score[member & rows.is_representative])
-            low, high = (np.searchsorted(usual, own, side) / len(usual) for side in ("left", "right"))
-            mean = (np.interp(high, LEVELS, area) - np.interp(low, LEVELS, area)) / np.maximum(high - low, 1e-12)
-            matched = np.where(high - low > LEVELS[1], mean, np.interp((low + high) / 2, LEVELS, common))
-            score[member] += self.strength * (matched - own)
-        return replace(rows, score=score)
+            is_member = rows.group == rows.group_names.index(name)
+            scores = rows.score[is_member]
+            representative_scores = rows.score[is_member & rows.is_representative]
+            matched = _matched(scores, representative_scores, state["quantiles"])
+            repaired[is_member] += self.strength * (matched - scores)
+        return replace(rows, score=repaired)
 
-    def _quantiles(self, rows: TrainingSet) -> Fit:
-        groups = rows.comparable_groups()
-        if len(groups) < 2:
-            return Fit.skipped(TOO_FEW_GROUPS)
-        own = np.array([np.quantile(rows.score[rows.group == g], LEVELS) for g in groups])
-        common = np.average(own, axis=0, weights=[(rows.group == g).sum() for g in groups])
-        return Fit({"groups": np.array([rows.group_names[g] for g in groups]), "quantiles": common})
+
+def _common_quantiles(rows: TrainingSet) -> Fit:
+    """Learns the mean of the groups' quantiles at each of the LEVELS, weighted by the sizes of the groups."""
+    groups = rows.comparable_groups()
+    if len(groups) < 2:
+        return Fit.skipped(TOO_FEW_GROUPS)
+    group_scores = [rows.score[rows.group == group] for group in groups]
+    quantiles = np.array([np.quantile(scores, LEVELS) for scores in group_scores])
+    common = np.average(quantiles, axis=0, weights=[len(scores) for scores in group_scores])
+    return Fit({"groups": np.array([rows.group_names[group] for group in groups]), "quantiles": common})
+
+
+def _matched(scores: Array, representative_scores: Array, quantiles: Array) -> Array:
+    """For each of one group's scores, the value that the common `quantiles` have at the same level.
+
+    A score's level is the share of the group's `representative_scores` that lie below it.
+    """
+    in_order = np.sort(representative_scores)
+    low_level = np.searchsorted(in_order, scores, "left") / len(in_order)
+    high_level = np.searchsorted(in_order, scores, "right") / len(in_order)
+    at_middle = np.interp((low_level + high_level) / 2, LEVELS, quantiles)
+    # Tied people hold a range of levels and all take its mean, so a 0/1 score is repaired too.
+    area = np.append(0, np.cumsum(quantiles[1:] + quantiles[:-1]) / 2 / (len(LEVELS) - 1))
+    width = np.maximum(high_level - low_level, 1e-12)  # It is 0 for a score that no representative row has.
+    mean_of_range = (np.interp(high_level, LEVELS, area) - np.interp(low_level, LEVELS, area)) / width
+    return np.where(width > LEVELS[1], mean_of_range, at_middle)

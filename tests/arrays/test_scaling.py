@@ -7,6 +7,7 @@ from fairrank.arrays import scaling
 
 
 def scaled(training, new=None, clip=True):
+    """Learns the scale of one feature from `training`, and scales the `new` values, or else those same ones."""
     column = np.array(training, dtype=float)[:, None]
     state = scaling.fit_scaler(column, np.arange(len(column), dtype=float), clip, None)
     return scaling.scale_features(state, column if new is None else np.array(new, dtype=float)[:, None])[:, 0]
@@ -37,12 +38,14 @@ def test_a_feature_that_was_constant_or_absent_says_nothing(training):
 
 def test_relevance_is_zero_up_to_the_threshold_and_never_negative():
     score = np.array([0.2, 0.6, 1.0])
-    with_threshold, without = (scaling.fit_scaler(np.zeros((3, 1)), score, False, cut) for cut in (0.4, None))
+    with_threshold = scaling.fit_scaler(np.zeros((3, 1)), score, clip=False, threshold=0.4)
+    without = scaling.fit_scaler(np.zeros((3, 1)), score, clip=False, threshold=None)
     assert scaling.relevance(with_threshold, np.array([0.4, 0.6, 1.4])) == pytest.approx([0, 0.5, 1.5])
     assert scaling.relevance(without, np.array([0.0, 0.4])) == pytest.approx([0, 0.25])
 
 
-@given(st.lists(st.floats(-1e12, 1e12).map(lambda x: round(x, 6)), min_size=1, max_size=40))
+@given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 6)), min_size=1, max_size=40))
 def test_scaling_keeps_the_order_and_stays_finite(values):
-    result = scaled(sorted(values))
-    assert np.isfinite(result).all() and (np.diff(result) >= 0).all()
+    in_order = scaled(sorted(values))
+    assert np.isfinite(in_order).all()
+    assert (np.diff(in_order) >= 0).all()

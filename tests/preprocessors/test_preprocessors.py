@@ -17,21 +17,21 @@ from tests.samples import REFERENCE, planted, reference, training_set
 
 @pytest.mark.parametrize("file", reference("effects.json"))
 def test_cif_rank_finds_the_mediators_and_effects_of_r(file):
-    expected, data = reference("effects.json")[file], pd.read_csv(REFERENCE / file)
-    names, group = np.unique(data.G, return_inverse=True)
+    expected = reference("effects.json")[file]
+    people = pd.read_csv(REFERENCE / file)
+    names, group = np.unique(people.G, return_inverse=True)
     columns = np.array(["X0", "X1", "X2"])
-    [fit] = CifRank().fit(
-        [training_set(data[columns], data.Y, group, names=tuple(names), reference=expected["reference"])]
-    )
+    rows = training_set(people[columns], people.Y, group, names=tuple(names), reference=expected["reference"])
+    [fit] = CifRank().fit([rows])
     assert list(columns[fit.state["kept"]]) == expected["kept"]
     assert list(columns[fit.state["mediators"]]) == expected["mediators"]
-    for g, name in enumerate(fit.state["groups"]):
+    for place, name in enumerate(fit.state["groups"]):
         exact = expected["closed_form"][name]
-        assert fit.state["indirect"][g] == pytest.approx(list(exact["indirect"].values()), abs=1e-8)
+        assert fit.state["indirect"][place] == pytest.approx(list(exact["indirect"].values()), abs=1e-8)
         for effect in ("direct", "total"):
             sampled = expected["mma"][f"{name}:{effect}"]
-            assert fit.state[effect][g] == pytest.approx(exact[effect], abs=1e-8)
-            assert fit.state[effect][g] == pytest.approx(sampled["mean"], abs=sampled["sd"])
+            assert fit.state[effect][place] == pytest.approx(exact[effect], abs=1e-8)
+            assert fit.state[effect][place] == pytest.approx(sampled["mean"], abs=sampled["sd"])
 
 
 def test_cif_rank_recovers_the_planted_effects_and_removes_them():
@@ -48,17 +48,17 @@ def test_cif_rank_recovers_the_planted_effects_and_removes_them():
 
 def test_cif_rank_takes_named_mediators_and_without_any_moves_by_the_raw_gap():
     rows = planted(1000, scaled=False)
-    [named], [none] = CifRank(mediators=("education",)).fit([rows]), CifRank(mediators=()).fit([rows])
+    [named] = CifRank(mediators=("education",)).fit([rows])
+    [unmediated] = CifRank(mediators=()).fit([rows])
     assert list(named.state["mediators"]) == [2]
-    assert none.state["total"][0] == pytest.approx(
-        rows.score[rows.group == 1].mean() - rows.score[rows.group == 0].mean()
-    )
+    raw_gap = rows.score[rows.group == 1].mean() - rows.score[rows.group == 0].mean()
+    assert unmediated.state["total"][0] == pytest.approx(raw_gap)
 
 
 def test_cif_rank_copes_with_an_exact_formula_and_a_repeated_feature():
     rows = planted(300, scaled=False)
-    x = rows.features[:, [0, 1, 1, 2]]
-    [fit] = CifRank().fit([replace(rows, features=x, score=0.6 * x[:, 0] + 0.4 * x[:, 1])])
+    features = rows.features[:, [0, 1, 1, 2]]
+    [fit] = CifRank().fit([replace(rows, features=features, score=0.6 * features[:, 0] + 0.4 * features[:, 1])])
     assert list(fit.state["kept"]) == [0, 1]
     assert fit.state["direct"][0] == pytest.approx(0, abs=1e-9)
 
@@ -68,9 +68,9 @@ def test_lfr_makes_the_group_harder_to_predict_and_keeps_the_label():
     [fit] = Lfr().fit([rows])
     new = planted(8000).take(np.arange(4000, 8000))
 
-    def auc(x, y):
-        guess = cross_val_predict(LogisticRegression(), x, y, method="decision_function")
-        return roc_auc_score(y, guess)
+    def auc(features, target):
+        guess = cross_val_predict(LogisticRegression(), features, target, method="decision_function")
+        return roc_auc_score(target, guess)
 
     output = Lfr().transform(fit.state, new.features)
     assert auc(output, new.group) < auc(new.features, new.group) - 0.1
@@ -99,10 +99,12 @@ def test_ifair_keeps_the_distances_between_new_people():
 def test_quantile_repair_matches_the_groups_and_keeps_the_order_within_each():
     rows = planted(4000)
     repaired = QuantileRepair().prepare(QuantileRepair().fit([rows])[0].state, rows).score
-    a, b = rows.group == 0, rows.group == 1
-    assert ks_2samp(rows.score[a], rows.score[b]).statistic > 0.25
-    assert ks_2samp(repaired[a], repaired[b]).statistic < 0.02
-    assert (np.diff(repaired[b][np.argsort(rows.score[b])]) >= -1e-3).all()
+    is_other = rows.group == 0
+    is_protected = rows.group == 1
+    assert ks_2samp(rows.score[is_other], rows.score[is_protected]).statistic > 0.25
+    assert ks_2samp(repaired[is_other], repaired[is_protected]).statistic < 0.02
+    in_old_order = repaired[is_protected][np.argsort(rows.score[is_protected])]
+    assert (np.diff(in_old_order) >= -1e-3).all()
 
 
 def test_quantile_repair_evens_out_a_yes_or_no_score():
