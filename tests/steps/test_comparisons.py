@@ -10,14 +10,16 @@ from fairrank.steps.evaluate.compare import comparisons
 
 
 def compared(metric, gain, occupations="abcdef", variance=1e-4, before=-0.3, after=0.0, collapsed=()):
+    """The rows of `comparisons` by occupation, with the overall one as "all". `gain` may be given by occupation."""
     rows = []
     for occupation in occupations:
         delta = gain[occupation] if isinstance(gain, dict) else gain
         key = {"method": "other", "occupation": occupation, "metric": metric, "k": 10, "attribute": "g", "people": 50}
         estimate = {"delta": delta, "variance": variance, "freedom": 4, "by_split": [delta] * 5}
         rows.append(key | estimate | {"before": before, "after": after, "swapped": 0, "pools": 5})
-    found = comparisons(pa.Table.from_pylist(rows), {}, {("other", o) for o in collapsed}, verdicts.CONFIG)
-    return found.to_pandas().fillna({"occupation": "all"}).set_index("occupation")
+    collapsed_fits = {("other", occupation) for occupation in collapsed}
+    judged = comparisons(pa.Table.from_pylist(rows), {}, collapsed_fits, verdicts.CONFIG)
+    return judged.to_pandas().fillna({"occupation": "all"}).set_index("occupation")
 
 
 def estimate(delta, split, pool, step):
@@ -72,20 +74,22 @@ def test_whole_pools_in_one_split_give_students_t_interval():
 
 
 def test_holding_the_same_pools_out_again_adds_no_certainty():
-    delta, pools = np.random.default_rng(0).normal(size=8), np.arange(8)
+    delta = np.random.default_rng(0).normal(size=8)
+    pools = np.arange(8)
     once = estimate(delta, np.ones(8, dtype=int), pools, 0.1)
     again = estimate(np.tile(delta, 5), np.repeat(np.arange(5), 8), np.tile(pools, 5), 0.1)
     assert again.margin == pytest.approx(once.margin)
 
 
 def test_one_pool_held_out_in_three_splits_is_too_little_data():
-    found = estimate(np.full(3, 0.2), np.array([1, 2, 4]), np.zeros(3, dtype=int), 0.1)
-    assert found.delta == pytest.approx(0.2) and np.isnan(found.p)
+    lone_pool = estimate(np.full(3, 0.2), np.array([1, 2, 4]), np.zeros(3, dtype=int), 0.1)
+    assert lone_pool.delta == pytest.approx(0.2)
+    assert np.isnan(lone_pool.p)
 
 
 def test_equal_gains_in_a_few_occupations_are_not_certain():
-    each = intervals.Estimate(np.full(5, 0.1), np.full(5, np.nan), np.full(5, np.nan))
-    assert intervals.overall(each, np.full((5, 1), 0.1), 0.3, step=0.1).margin > 0.05
+    by_occupation = intervals.Estimate(np.full(5, 0.1), np.full(5, np.nan), np.full(5, np.nan))
+    assert intervals.overall(by_occupation, np.full((5, 1), 0.1), 0.3, step=0.1).margin > 0.05
 
 
 def test_pools_without_a_value_do_not_cost_the_others_their_interval():
@@ -100,25 +104,25 @@ def test_beside_one_occupation_without_an_interval_the_overall_one_still_covers(
     covered = []
     for _ in range(400):
         deltas = rng.normal(size=others + 1) * np.append(np.ones(others), 6)
-        each = intervals.Estimate(deltas, rng.chisquare(5, others + 1) / freedom, freedom)
-        overall = intervals.overall(each, deltas[:, None], 0.3, step=0)
+        by_occupation = intervals.Estimate(deltas, rng.chisquare(5, others + 1) / freedom, freedom)
+        overall = intervals.overall(by_occupation, deltas[:, None], 0.3, step=0)
         covered.append(abs(overall.delta) <= overall.margin)
     assert np.mean(covered) >= 0.93
 
 
 def test_holm_is_statsmodels():
-    p = np.random.default_rng(0).random(30) ** 4
-    assert intervals.holm(np.append(np.nan, p)) == pytest.approx(
-        [np.nan, *multipletests(p, method="holm")[1]], nan_ok=True
-    )
+    p_values = np.random.default_rng(0).random(30) ** 4
+    expected = [np.nan, *multipletests(p_values, method="holm")[1]]
+    assert intervals.holm(np.append(np.nan, p_values)) == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(
     ("pools", "size", "repeats", "occupations"), [(1, 120, 1, 300), (4, 40, 1, 200), (12, 40, 1, 200), (40, 30, 5, 100)]
 )
 def test_a_comparisons_interval_covers_the_truth(pools, size, repeats, occupations):
-    covered = verdicts.comparison_coverage(pools, size, repeats, 1, occupations).loc["each"]
-    assert covered.min() >= 0.9 and covered.mean() <= 0.99
+    covered = verdicts.comparison_coverage(pools, size, repeats, studies=1, occupations=occupations).loc["each"]
+    assert covered.min() >= 0.9
+    assert covered.mean() <= 0.99
 
 
 @pytest.mark.parametrize("repeats", [1, 5])
@@ -129,13 +133,14 @@ def test_a_ratios_interval_covers_the_truth_however_often_people_apply(repeats):
 @pytest.mark.parametrize("pools", [1, 20])
 def test_a_study_reports_the_ratio_that_whole_pools_get(pools):
     reported, true = verdicts.summed_ratio(pools, all_pools=600)
-    assert 0.62 < true < 0.74 and reported == pytest.approx(true, abs=0.03)
+    assert 0.62 < true < 0.74
+    assert reported == pytest.approx(true, abs=0.03)
 
 
 def test_in_small_pools_a_real_gap_is_told_from_a_shuffles():
     rng = np.random.default_rng(0)
     people, predicted = verdicts.applicants(rng, 2, 60, 30, gap=0.8)
-    found = verdicts.evaluated(people, np.column_stack([predicted[:, 0], rng.random(len(people))]), rng)
-    gap = found["averages"].query("occupation.isna()").set_index("method").parity_gap
+    study = verdicts.evaluated(people, np.column_stack([predicted[:, 0], rng.random(len(people))]), rng)
+    gap = study.averages.query("occupation.isna()").set_index("method").parity_gap
     assert gap["other"] < 0.03 < 0.1 < gap["original"]
-    assert found["comparisons"].query("occupation.isna() and metric == 'parity_gap'").high.item() < 0
+    assert study.comparisons.query("occupation.isna() and metric == 'parity_gap'").high.item() < 0

@@ -1,4 +1,8 @@
-"""Each method's lowest impact ratio in a whole study, and whether one method's is clearly higher than another's."""
+"""Each method's lowest impact ratio in a whole study, and whether one method's is clearly higher than another's.
+
+A group's index is how many of it were shortlisted, over how many each occupation's own rate would give. An attribute's
+impact ratio is its lowest index over its highest. docs/recommendation.md says more.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fairrank.arrays.segments import segments
-from fairrank.arrays.types import Array
-from fairrank.columns import as_matrix, combined, encode, records, unpacked
+from fairrank.arrays.types import UNKNOWN, Array
+from fairrank.columns import as_matrix, combined, encode, firsts, records, unpacked
 from fairrank.config import Config
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import SMALL_GROUP_PERCENT
@@ -20,47 +24,85 @@ LEAST_EXPECTED = 20
 """A group that a shuffle would shortlist fewer of has too noisy a ratio to steer by."""
 BY_OCCUPATION = ""
 """In place of an attribute: each occupation's protected group and the rest. Gaps can run both ways, and cancel."""
-PROTECTED, OTHERS = "protected", "not protected"
-Group = tuple[str, str]
+PROTECTED = "protected"
+OTHERS = "not protected"
+Z_95 = 1.96
+"""The standard errors in a 95% margin."""
+HALF_A_PERSON = 0.5
+"""Stands in for a count of nobody, which has no logarithm."""
 
 
-def overlaps(outcomes: pa.Table, plan: Plan, config: Config) -> pa.Table:
-    """For each group and two methods, the sum over people of the products of how often each shortlisted them."""
-    chosen, found = as_matrix(outcomes["outcome"])[:, : len(config.methods)] == 1, []
-    outcomes, chosen = outcomes.filter(chosen.any(axis=1)), chosen[chosen.any(axis=1)]
-    groups = unpacked(outcomes["groups"], config.source.attributes)
-    sides = _sides(outcomes["occupation"].to_pylist(), groups[config.protected_attribute].to_pylist(), plan)
-    groups[BY_OCCUPATION] = pa.array(sides, pa.string())
-    person = np.unique(outcomes["person"].to_numpy(), return_inverse=True)[1]
-    for attribute, own in groups.items():
-        codes, names = encode(own)
-        for rows in (rows for rows in segments(codes) if codes[rows[0]] >= 0):
-            times = np.zeros((len(rows), chosen.shape[1]))
-            np.add.at(times, combined(person[rows]), chosen[rows])
-            for (first, second), product in np.ndenumerate(times.T @ times):
-                group = {"attribute": attribute, "group_name": names[codes[rows[0]]]}
-                found.append(group | {"first": first, "second": second, "product": product})
-    return records(found)
+class Group(NamedTuple):
+    attribute: str
+    name: str
 
 
 class Lowest(NamedTuple):
+    """A method's lowest impact ratio: the index of `group` over that of `reference`."""
+
     ratio: float
     group: Group
     reference: Group
 
+    @property
+    def groups(self) -> tuple[Group, Group]:
+        return self.group, self.reference
+
+
+class Rise(NamedTuple):
+    """The log of one method's lowest impact ratio over another's, and its 95% margin."""
+
+    log_ratio: float
+    margin: float
+
+
+class ShortlistChange(NamedTuple):
+    """How many more of a group are in every 100 shortlisted, and whether that is more than chance."""
+
+    more_in_100: float
+    is_clear: bool
+
+
+def overlaps(outcomes: pa.Table, plan: Plan, config: Config) -> pa.Table:
+    """For each group and two methods, the sum over people of the products of how often each shortlisted them.
+
+    `Fairness` takes its variances from these. All applications of a person must be among the `outcomes`.
+    """
+    # The first columns of outcomes are for the first k, which is the size of the shortlist.
+    is_shortlisted = as_matrix(outcomes["outcome"])[:, : len(config.methods)] == 1
+    by_any_method = is_shortlisted.any(axis=1)
+    outcomes = outcomes.filter(by_any_method)
+    is_shortlisted = is_shortlisted[by_any_method]
+    groups = unpacked(outcomes["groups"], config.source.attributes)
+    groups[BY_OCCUPATION] = _side_column(outcomes["occupation"], groups[config.protected_attribute], plan)
+    person = np.unique(outcomes["person"].to_numpy(), return_inverse=True)[1]
+
+    products = []
+    for attribute, group_of_row in groups.items():
+        codes, names = encode(group_of_row)
+        for rows in segments(codes):
+            if codes[rows[0]] == UNKNOWN:
+                continue
+            labels = {"attribute": attribute, "group_name": names[codes[rows[0]]]}
+            member = combined(person[rows])
+            times = np.array([np.bincount(member, by_method) for by_method in is_shortlisted[rows].T])
+            for (first, second), product in np.ndenumerate(times @ times.T):
+                products.append(labels | {"first": first, "second": second, "product": product})
+    return records(products)
+
 
 class Fairness:
-    """A group's index is how many of it were shortlisted, over how many each occupation's own rate would give."""
+    """Says how each method's shortlists served the groups over a whole study."""
 
     def __init__(self, ratios: pa.Table, products: Sequence[Mapping[str, Any]], plan: Plan, config: Config) -> None:
+        """`ratios` are the study's exact impact ratios, and `products` the rows of `overlaps`."""
         self._methods = [method.name for method in config.methods]
-        self._products: dict[Group, Array] = {}
-        for row in products:
-            key = row["attribute"], row["group_name"]
-            matrix = self._products.setdefault(key, np.zeros((len(self._methods), len(self._methods))))
-            matrix[row["first"], row["second"]] += row["product"]
-        self._groups: dict[str, pd.DataFrame] = {}
+        self._products = _product_matrices(products, len(self._methods))
+        self._counts: dict[str, pd.DataFrame] = {}
+        """For each method, what `_group_counts` gives."""
+        self._lowest: dict[str, Lowest | None] = {}
         self.shortlisted: Mapping[str, int] = {}
+        """How many applications each method shortlisted."""
         if not len(ratios):
             return
         rows = ratios.to_pandas().dropna(subset="occupation")
@@ -71,76 +113,127 @@ class Fairness:
         rows = rows[rows.group_name != UNKNOWN_NAME]
         sides = rows[rows.attribute == config.protected_attribute]
         sides = sides.assign(attribute=BY_OCCUPATION, group_name=_sides(sides.occupation, sides.group_name, plan))
-        for method, own in pd.concat([rows, sides]).groupby("subject"):
-            sums = own.groupby(["attribute", "group_name"])[["applicants", "selected", "expected"]].sum()
-            share = 100 * sums.applicants / sums.applicants.groupby("attribute").transform("sum")
-            # The protected group is asked about by name, so it needs no guard against being the unluckiest of many.
-            least = np.where(sums.index.get_level_values("attribute") == BY_OCCUPATION, LEAST_PEOPLE, LEAST_EXPECTED)
-            self._groups[method] = sums.assign(large=(sums.expected >= least) & (share >= SMALL_GROUP_PERCENT))
+        for method, its_rows in pd.concat([rows, sides]).groupby("subject"):
+            self._counts[method] = _group_counts(its_rows)
+            self._lowest[method] = _lowest_ratio(self._counts[method])
 
     def lowest(self, method: str) -> Lowest | None:
-        """None if no attribute has two large groups."""
-        if (groups := self._groups.get(method)) is None:
-            return None
-        index = (groups.selected / groups.expected)[groups.large]
-        found = [
-            Lowest(own.min() / own.max(), own.idxmin(), own.idxmax())
-            for _, own in index.groupby("attribute")
-            if len(own) > 1 and own.max() > 0
-        ]
-        # Where the protected group is the same everywhere, it is better called by its name.
-        return min(found, key=lambda own: (round(own.ratio, 9), own.group[0] == BY_OCCUPATION), default=None)
+        """The method's lowest impact ratio, or None if no attribute has two large groups."""
+        return self._lowest.get(method)
 
     def interval(self, method: str, lowest: Lowest) -> tuple[float, float]:
-        margin = 1.96 * np.sqrt(self._variance(method, lowest))
-        return lowest.ratio * np.exp(-margin), max(
-            lowest.ratio, 0.5 / self._groups[method].expected[lowest.group] * (not lowest.ratio)
-        ) * np.exp(margin)
+        """The low and the high end of the ratio's 95% interval."""
+        margin = Z_95 * np.sqrt(self._variance(method, lowest))
+        # No factor could widen a ratio of 0.
+        positive_ratio = lowest.ratio or HALF_A_PERSON / self._counts[method].expected[lowest.group]
+        return lowest.ratio * np.exp(-margin), positive_ratio * np.exp(margin)
 
-    def rise(self, method: str, base: str) -> tuple[float, float]:
-        """The log of one lowest ratio over the other, and its 95% margin."""
-        if not ((own := self.lowest(method)) and (other := self.lowest(base))):
-            return 0.0, np.inf
-        change = self._log_ratio(method, own) - self._log_ratio(base, other)
-        if own[1:] != other[1:]:
-            return change, 1.96 * np.sqrt(self._variance(method, own) + self._variance(base, other))
-        # Only those whom one method shortlists and the other does not bring any noise.
-        means = [(self._selected(method, group) + self._selected(base, group)) / 2 for group in own[1:]]
-        return change, 1.96 * np.sqrt(
-            sum(self._apart(method, base, group) / mean**2 for group, mean in zip(own[1:], means, strict=True))
-        )
+    def rise(self, method: str, base: str) -> Rise:
+        """How much higher the method's lowest impact ratio is than that of the method `base`."""
+        lowest = self.lowest(method)
+        base_lowest = self.lowest(base)
+        if lowest is None or base_lowest is None:
+            return Rise(0.0, margin=np.inf)
+        if lowest.groups == base_lowest.groups:
+            # Only those whom one method shortlists and the other does not bring any noise.
+            variance = 0.0
+            for group in lowest.groups:
+                mean_selected = (self._selected(method, group) + self._selected(base, group)) / 2
+                variance += self._disagreement(method, base, group) / mean_selected**2
+        else:
+            variance = self._variance(method, lowest) + self._variance(base, base_lowest)
+        log_ratio = self._log_ratio(method, lowest) - self._log_ratio(base, base_lowest)
+        return Rise(log_ratio, margin=Z_95 * np.sqrt(variance))
 
-    def more_in_100(self, method: str, base: str, group: Group) -> tuple[float, bool]:
-        """How many more of the group are in every 100 shortlisted, and whether that is more than chance."""
-        own, other = (self._groups[name].selected.get(group, 0) / self.shortlisted[name] for name in (method, base))
-        return 100 * (own - other), bool(
-            abs(own - other) * self.shortlisted[base] > 1.96 * np.sqrt(self._apart(method, base, group))
-        )
+    def shortlist_change(self, method: str, base: str, group: Group) -> ShortlistChange:
+        """Compares the group's share of the method's shortlists with its share of those of the method `base`."""
+        change = self._share_of_shortlist(method, group) - self._share_of_shortlist(base, group)
+        margin_in_people = Z_95 * np.sqrt(self._disagreement(method, base, group))
+        return ShortlistChange(100 * change, is_clear=bool(abs(change) * self.shortlisted[base] > margin_in_people))
+
+    def _share_of_shortlist(self, method: str, group: Group) -> float:
+        return self._counts[method].selected.get(group, 0) / self.shortlisted[method]
 
     def _selected(self, method: str, group: Group) -> float:
-        return max(self._groups[method].selected[group], 0.5)
+        return max(self._counts[method].selected[group], HALF_A_PERSON)
 
     def _log_ratio(self, method: str, lowest: Lowest) -> float:
-        own, reference = (self._selected(method, group) / self._groups[method].expected[group] for group in lowest[1:])
-        return float(np.log(own / reference))
+        expected = self._counts[method].expected
+        index = self._selected(method, lowest.group) / expected[lowest.group]
+        reference_index = self._selected(method, lowest.reference) / expected[lowest.reference]
+        return float(np.log(index / reference_index))
 
     def _variance(self, method: str, lowest: Lowest) -> float:
-        at, groups = self._methods.index(method), self._groups[method]
-        squares = {
-            group: max(self._products[group][at, at] if group in self._products else 0, 0.5) for group in lowest[1:]
-        }
-        return sum(
-            own / self._selected(method, group) ** 2 - 1 / groups.applicants[group] for group, own in squares.items()
-        )
+        """The variance of the log of the ratio. A person's applications count together."""
+        place = self._methods.index(method)
+        variance = 0.0
+        for group in dict.fromkeys(lowest.groups):
+            squares = self._products[group][place, place] if group in self._products else 0
+            applicants = self._counts[method].applicants[group]
+            variance += max(squares, HALF_A_PERSON) / self._selected(method, group) ** 2 - 1 / applicants
+        return variance
 
-    def _apart(self, method: str, base: str, group: Group) -> float:
-        """The summed squares of the difference in how often the two shortlisted each person."""
-        if (products := self._products.get(group)) is None:
+    def _disagreement(self, method: str, base: str, group: Group) -> float:
+        """The summed squares of the difference in how often the two methods shortlisted each person, or at least 1."""
+        if group not in self._products:
             return 1.0
-        a, b = self._methods.index(method), self._methods.index(base)
-        return max(products[a, a] + products[b, b] - 2 * products[a, b], 1.0)
+        products = self._products[group]
+        first = self._methods.index(method)
+        second = self._methods.index(base)
+        return max(products[first, first] + products[second, second] - 2 * products[first, second], 1.0)
+
+
+def _product_matrices(products: Sequence[Mapping[str, Any]], method_count: int) -> dict[Group, Array]:
+    """The rows of `overlaps` as methods × methods, for each group."""
+    matrices: dict[Group, Array] = {}
+    for row in products:
+        group = Group(row["attribute"], row["group_name"])
+        matrix = matrices.setdefault(group, np.zeros((method_count, method_count)))
+        matrix[row["first"], row["second"]] += row["product"]
+    return matrices
+
+
+def _group_counts(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sums one method's rows over occupations, and marks the groups that are `large` enough to be compared."""
+    sums = rows.groupby(["attribute", "group_name"])[["applicants", "selected", "expected"]].sum()
+    percent = 100 * sums.applicants / sums.applicants.groupby("attribute").transform("sum")
+    # The protected group is asked about by name, so it needs no guard against being the unluckiest of many.
+    is_side = sums.index.get_level_values("attribute") == BY_OCCUPATION
+    least_expected = np.where(is_side, LEAST_PEOPLE, LEAST_EXPECTED)
+    return sums.assign(large=(sums.expected >= least_expected) & (percent >= SMALL_GROUP_PERCENT))
+
+
+def _lowest_ratio(counts: pd.DataFrame) -> Lowest | None:
+    """The lowest of the attributes' impact ratios, from one method's `_group_counts`."""
+    all_indexes = (counts.selected / counts.expected)[counts.large]
+    ratios = []
+    for _, indexes in all_indexes.groupby("attribute"):
+        if len(indexes) > 1 and indexes.max() > 0:
+            group = Group(*indexes.idxmin())
+            reference = Group(*indexes.idxmax())
+            ratios.append(Lowest(indexes.min() / indexes.max(), group, reference))
+
+    def lowest_first(lowest: Lowest) -> tuple[float, bool]:
+        # Where the protected group is the same everywhere, two ratios tie, and it is better called by its name.
+        return round(lowest.ratio, 9), lowest.group.attribute == BY_OCCUPATION
+
+    return min(ratios, key=lowest_first, default=None)
 
 
 def _sides(occupations: Iterable[str], groups: Iterable[str | None], plan: Plan) -> list[str | None]:
-    pairs = zip(occupations, groups, strict=True)
-    return [group and (PROTECTED if group in plan.protected[name] else OTHERS) for name, group in pairs]
+    """PROTECTED or OTHERS for each occupation and group, or None where the group is not known."""
+    sides: list[str | None] = []
+    for occupation, group in zip(occupations, groups, strict=True):
+        if group is None:
+            sides.append(None)
+        else:
+            sides.append(PROTECTED if group in plan.protected[occupation] else OTHERS)
+    return sides
+
+
+def _side_column(occupation: Any, group: pa.Array, plan: Plan) -> pa.Array:
+    """The `_sides` of two long columns. Each different pair is looked up once."""
+    pair = combined(encode(occupation)[0], encode(group)[0])
+    first_rows = firsts(pair)
+    sides = _sides(occupation.take(first_rows).to_pylist(), group.take(first_rows).to_pylist(), plan)
+    return pa.array(sides, pa.string()).take(pair)

@@ -1,7 +1,8 @@
 """From the readings of an occupation's pools to its means, and to each method's difference from `original`."""
 
+import math
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,126 +28,250 @@ AVERAGED = (
     "consistency",
     "in_group_order",
 )
+"""The metrics of the table `averages`."""
 COMPARED = ("ndcg", "protected_share", "parity_gap", "ynn", "consistency", "lift")
-"""Each against `original`, but for `lift`, which is against a shuffle already."""
+"""The metrics that are compared with `original`'s. `lift` is left as it is, being a difference from a shuffle."""
 OF_GROUPS = ("protected_share", "parity_gap")
-Key = tuple[str, int | None, str | None]
-"""A metric, its k and its attribute."""
+"""The compared metrics that count a group's people in the top k."""
+Row = dict[str, Any]
 
 
-def summarise(readings: pa.Table, ranking: Collection[str], plan: Plan, config: Config) -> Tables:
-    """`ranking` names the methods that ranked anything at all."""
+class Figure(NamedTuple):
+    """What is measured of each pool."""
+
+    metric: str
+    k: int | None
+    attribute: str | None
+
+
+class _Readings(NamedTuple):
+    """The table of readings as arrays, with an entry for each reading."""
+
+    split: Array
+    pool: Array
+    people: Array
+    group_name: Array
+    figure: Array
+    """Indexes into `figures`."""
+    figures: list[Figure]
+    values: Array
+    """Readings × methods."""
+    is_ranked: Array
+    """Readings × methods: whether the method ranked the pool. Its value can be NaN even so."""
+
+
+class _Swaps(NamedTuple):
+    """For each method: in how many of the measured `pools` a protected minority took most of the top k."""
+
+    swapped: list[float]
+    pools: list[int]
+
+
+def summarise(readings: pa.Table, ranking_methods: Collection[str], plan: Plan, config: Config) -> Tables:
+    """Makes each occupation's `averages` and `estimates`, and the stored `metrics` of its pools.
+
+    `ranking_methods` names the methods that ranked anything at all in the study.
+    """
     # Sorted, because a sum of floats depends on their order.
     readings = readings.sort_by([(name, "ascending") for name in ("occupation", "split", "pool", "group_name")])
-    names, averages, estimates = [method.name for method in config.methods], list[Any](), list[Any]()
-    values = as_matrix(readings["values"])
-    present = single(readings["values"]).flatten().is_valid().to_numpy(zero_copy_only=False).reshape(values.shape)
-    for occupation in _occupations(readings, values, plan, config):
-        by_all = present[occupation.rows][:, [name in ranking for name in names]].all(axis=1)
-        averages += occupation.averages([name for name in names if name in ranking], by_all)
-        estimates += occupation.estimates()
+    arrays = _as_arrays(readings)
+    method_names = [method.name for method in config.methods]
+    ranking_places = [place for place, name in enumerate(method_names) if name in ranking_methods]
+    is_ranked_by_all = np.all(arrays.is_ranked[:, ranking_places], axis=1)
 
-    row, method = np.nonzero(present & pc.is_in(readings["metric"], pa.array(METRICS)).to_numpy()[:, None])
-    long = with_columns(
-        studies.with_complements(readings.drop_columns("values")).take(row),
-        method=pa.array(names).take(method),
-        value=pa.array(values[row, method], from_pandas=True),
+    averages: list[Row] = []
+    estimates: list[Row] = []
+    occupation_codes, occupation_names = encode(readings["occupation"])
+    for name, rows in zip(occupation_names, segments(occupation_codes), strict=True):
+        occupation = _Occupation(name, rows, arrays, plan, config)
+        averages.extend(occupation.averages(ranking_places, is_ranked_by_all[rows]))
+        estimates.extend(occupation.estimates())
+    metrics = studies.metrics(_metric_rows(readings, arrays, method_names))
+    return metrics | {"averages": records(averages), "estimates": records(estimates)}
+
+
+def least_change(metric: str, k: int | None) -> float:
+    """The smallest change that a metric can show in one pool: for a group's share, that of one person in the top k."""
+    return 1 / (k or 1) if metric in OF_GROUPS else 0.0
+
+
+def _as_arrays(readings: pa.Table) -> _Readings:
+    figure = combined(*(encode(readings[name])[0] for name in Figure._fields))
+    values = as_matrix(readings["values"])
+    has_value = single(readings["values"]).flatten().is_valid().to_numpy(zero_copy_only=False)
+    return _Readings(
+        split=readings["split"].to_numpy(),
+        pool=encode(readings["pool"])[0],
+        people=readings["people"].to_numpy(),
+        group_name=readings["group_name"].to_numpy(),
+        figure=figure,
+        figures=[Figure(**row) for row in readings.select(Figure._fields).take(firsts(figure)).to_pylist()],
+        values=values,
+        is_ranked=has_value.reshape(values.shape),
     )
-    return studies.metrics(long) | {"averages": records(averages), "estimates": records(estimates)}
+
+
+def _metric_rows(readings: pa.Table, arrays: _Readings, method_names: list[str]) -> pa.Table:
+    """A row for each reading of a stored metric, and each method that ranked its pool."""
+    is_stored = pc.is_in(readings["metric"], pa.array(METRICS)).to_numpy()
+    reading, method = np.nonzero(arrays.is_ranked & is_stored[:, None])
+    return with_columns(
+        studies.with_complements(readings.drop_columns("values")).take(reading),
+        method=pa.array(method_names).take(method),
+        value=pa.array(arrays.values[reading, method], from_pandas=True),
+    )
 
 
 class _Occupation:
-    """An observation is one held-out pool in one split."""
+    """One occupation's readings, arranged by figure. An observation is one held-out pool in one split."""
 
-    def __init__(
-        self, name: str, rows: Array, columns: dict[str, Array], keys: list[Key], plan: Plan, config: Config
-    ) -> None:
-        self.name, self.rows, self._plan, self._config = name, rows, plan, config
-        self._observation = combined(columns["split"][rows], columns["pool"][rows])
-        first = rows[firsts(self._observation)]
-        self._split, self._pool = columns["split"][first], combined(columns["pool"][first])
-        self._series: dict[Key, Array] = {}
-        """Observations × methods. For `excess`, observations × groups × methods."""
-        self._people: dict[Key, int] = {}
-        for own in segments(columns["key"][rows]):
-            key, at, observation = keys[columns["key"][rows[own[0]]]], rows[own], self._observation[own]
-            found, totals = columns["values"][at], np.full((len(first), len(config.methods)), np.nan)
-            totals[observation] = found
+    def __init__(self, name: str, rows: Array, readings: _Readings, plan: Plan, config: Config) -> None:
+        """`rows` are the occupation's among the `readings`."""
+        self._name = name
+        self._plan = plan
+        self._config = config
+        self._methods = [method.name for method in config.methods]
+        self._original = self._methods.index(ORIGINAL)
+        self._observation_of_reading = combined(readings.split[rows], readings.pool[rows])
+        first_rows = rows[firsts(self._observation_of_reading)]
+        self._observations = np.arange(len(first_rows))
+        self._split = readings.split[first_rows]
+        self._pool = combined(readings.pool[first_rows])
+
+        self._series: dict[Figure, Array] = {}
+        """Observations × methods. NaN is for no value."""
+        self._people: dict[Figure, int] = {}
+        """How many people each series rests on."""
+        self._excess: dict[Figure, Array] = {}
+        """Observations × groups × methods: by how much each group's share of the top k is over its target."""
+        self._protected_excess: dict[int | None, Array] = {}
+        """For each k, observations × methods: the same for the protected groups together."""
+        for of_figure in segments(readings.figure[rows]):
+            self._add_figure(readings, rows[of_figure], self._observation_of_reading[of_figure])
+
+    def averages(self, methods: list[int], is_ranked_by_all: Array) -> Iterator[Row]:
+        """Yields the means for each k and method, over the observations that every method ranked.
+
+        `methods` are places in the configuration, and `is_ranked_by_all` is a mask over the occupation's readings.
+        """
+        if not is_ranked_by_all.any():
+            return
+        common = np.unique(self._observation_of_reading[is_ranked_by_all])
+        figures = [figure for figure in self._series if self._is_averaged(figure)]
+        means = {figure: self._mean(self._values(figure, common), common).tolist() for figure in figures}
+        for k in self._config.k:
+            figures_at_k = [figure for figure in figures if figure.k in (k, None)]
+            measured = [figure for figure in figures_at_k if not all(map(math.isnan, means[figure]))]
+            people = min((self._people[figure] for figure in measured), default=0)
+            for method in methods:
+                labels = {"method": self._methods[method], "k": k, "occupation": self._name, "people": people}
+                yield labels | {figure.metric: means[figure][method] for figure in figures_at_k}
+
+    def estimates(self) -> Iterator[Row]:
+        """Yields each method's mean difference from `original` in each compared figure, and its variance."""
+        figures = [figure for figure in self._series if figure.metric in COMPARED]
+        # All figures are estimated in one call, which is much quicker. A column is one figure of one method.
+        differences = np.hstack([self._differences(figure) for figure in figures])
+        steps = np.repeat([least_change(figure.metric, figure.k) for figure in figures], len(self._methods))
+        whole_pools = self._name in self._plan.whole_pools
+        splits = self._config.splits
+        estimate = intervals.for_occupation(differences, self._split, self._pool, whole_pools, splits.test_share, steps)
+        shape = (len(figures), len(self._methods))
+        deltas = estimate.delta.reshape(shape).tolist()
+        variances = estimate.variance.reshape(shape).tolist()
+        freedoms = estimate.freedom.reshape(shape).tolist()
+        by_split = intervals.split_means(differences, self._split, splits.count + 1).T.reshape(*shape, -1).tolist()
+
+        for place, figure in enumerate(figures):
+            excess = self._mean_protected_excess(figure)
+            swaps = self._swaps(figure)
+            for method, name in enumerate(self._methods):
+                is_against_itself = method == self._original and figure.metric != "lift"
+                if is_against_itself or math.isnan(deltas[place][method]):
+                    continue
+                yield {
+                    "method": name,
+                    "occupation": self._name,
+                    "metric": figure.metric,
+                    "k": figure.k,
+                    "attribute": figure.attribute,
+                    "people": self._people[figure],
+                    "delta": deltas[place][method],
+                    "variance": variances[place][method],
+                    "freedom": freedoms[place][method],
+                    "by_split": by_split[place][method],
+                    "before": excess[self._original],
+                    "after": excess[method],
+                    "swapped": swaps.swapped[method],
+                    "pools": swaps.pools[method],
+                }
+
+    def _add_figure(self, readings: _Readings, rows: Array, observation: Array) -> None:
+        """Takes in the `rows` of one figure. `observation` says which one each row is of."""
+        figure = readings.figures[readings.figure[rows[0]]]
+        values = readings.values[rows]
+        series = np.full((len(self._observations), len(self._methods)), np.nan)
+        series[observation] = values
+        if figure.metric != "excess":
+            self._series[figure] = series
             # The same people can be in every split, so only the largest split counts.
             once = firsts(observation)
-            self._people[key] = int(np.bincount(self._split[observation[once]], columns["people"][at[once]]).max())
-            if key[0] == "excess":
-                groups, group = np.unique(columns["group_name"][at], return_inverse=True)
-                totals = np.repeat(0 * totals[:, None], len(groups), axis=1)  # A group that a pool lacks has none.
-                totals[observation, group] = found
-                if key[2] == config.protected_attribute:
-                    inside = np.isin(groups, plan.protected[name])
-                    self._series["lean", key[1], key[2]] = totals[:, inside].sum(axis=1) + 0 * totals[:, 0]
-            self._series[key] = totals
-
-    def averages(self, methods: list[str], by_all: Array) -> Iterator[dict[str, Any]]:
-        """Over the splits in which every method ranked the occupation."""
-        if not by_all.any():
+            people_by_split = np.bincount(self._split[observation[once]], readings.people[rows[once]])
+            self._people[figure] = int(people_by_split.max())
             return
-        common, names = np.unique(self._observation[by_all]), [method.name for method in self._config.methods]
-        keys = [key for key in self._series if key[0] in AVERAGED]
-        keys = [key for key in keys if key[0] != "parity_gap" or key[2] == self._config.protected_attribute]
-        means = {key: self._mean(self._values(key, common), common).tolist() for key in keys}
-        for k in self._config.k:
-            own = [key for key in keys if key[1] in (k, None)]
-            people = min((self._people[key] for key in own if not np.isnan(means[key]).all()), default=0)
-            for method in methods:
-                figures = {key[0]: means[key][names.index(method)] for key in own}
-                yield {"method": method, "k": k, "occupation": self.name, "people": people} | figures
 
-    def estimates(self) -> Iterator[dict[str, Any]]:
-        config, everything = self._config, np.arange(len(self._split))
-        names, keys = [method.name for method in config.methods], [key for key in self._series if key[0] in COMPARED]
-        original = names.index(ORIGINAL)
-        delta = np.hstack(
-            [(own := self._values(key, everything)) - own[:, [original]] * (key[0] != "lift") for key in keys]
-        )
-        steps = np.repeat([1 / (k or 1) if metric in OF_GROUPS else 0 for metric, k, _ in keys], len(names))
-        whole_pools, share = self.name in self._plan.whole_pools, config.splits.test_share
-        found = np.transpose(
-            intervals.for_occupation(delta, self._split, self._pool, whole_pools, share, steps)
-        ).tolist()
-        by_split = intervals.split_means(delta, self._split, config.splits.count + 1).T.tolist()
-        nothing = np.full((len(everything), len(names)), np.nan)
-        for place, (metric, k, attribute) in enumerate(keys):
-            depth = k if metric in OF_GROUPS else None
-            lean = self._mean(self._series.get(("lean", depth, attribute), nothing), everything)
-            swaps = self._series.get(("swapped", depth, config.protected_attribute), nothing)
-            swapped, pools = np.nansum(swaps, axis=0), (~np.isnan(swaps)).sum(axis=0)
-            for m, method in enumerate(names):
-                if (m != original or metric == "lift") and not np.isnan((estimate := found[place * len(names) + m])[0]):
-                    yield dict(zip(intervals.Estimate._fields, estimate, strict=True)) | {
-                        **{"method": method, "occupation": self.name, "metric": metric, "k": k, "attribute": attribute},
-                        **{"by_split": by_split[place * len(names) + m], "people": self._people[metric, k, attribute]},
-                        **{"before": lean[original], "after": lean[m], "swapped": swapped[m], "pools": pools[m]},
-                    }
+        group_names, group = np.unique(readings.group_name[rows], return_inverse=True)
+        # A group that a measured pool lacks has no excess there.
+        no_excess = np.where(np.isnan(series), np.nan, 0)
+        excess = np.repeat(no_excess[:, None], len(group_names), axis=1)
+        excess[observation, group] = values
+        self._excess[figure] = excess
+        if figure.attribute == self._config.protected_attribute:
+            is_protected = np.isin(group_names, self._plan.protected[self._name])
+            is_unmeasured = np.isnan(excess[:, 0])
+            self._protected_excess[figure.k] = np.where(is_unmeasured, np.nan, excess[:, is_protected].sum(axis=1))
 
-    def _values(self, key: Key, at: Array) -> Array:
-        """For the parity gap, each observation's part in the gap of the summed pools: their mean is that gap.
+    def _is_averaged(self, figure: Figure) -> bool:
+        if figure.metric == "parity_gap":
+            return figure.attribute == self._config.protected_attribute
+        return figure.metric in AVERAGED
 
-        A pool's own gap is mostly noise, since ten places cannot match the shares exactly.
+    def _values(self, figure: Figure, observations: Array) -> Array:
+        """These observations × methods, such that their mean is the occupation's figure.
+
+        One pool's parity gap is mostly noise, since ten places cannot match the shares exactly. So but for the paper's
+        data, an observation's value is its part in the gap of the summed pools.
         """
-        excess = self._series.get(("excess", *key[1:]))
-        if key[0] != "parity_gap" or excess is None or self._config.source.paper_protocol:
-            return self._series[key][at]
-        direction = np.sign(self._mean(excess[at].reshape(len(at), -1), at).round(12)).reshape(excess.shape[1:])
-        return (direction * excess[at]).sum(axis=1) / 2
+        excess = self._excess.get(Figure("excess", figure.k, figure.attribute))
+        if figure.metric != "parity_gap" or excess is None or self._config.source.paper_protocol:
+            return self._series[figure][observations]
+        excess = excess[observations]
+        mean_excess = self._mean(excess.reshape(len(observations), -1), observations).reshape(excess.shape[1:])
+        direction = np.sign(mean_excess.round(12))  # Rounding error must not pass for a direction.
+        return (direction * excess).sum(axis=1) / 2
 
-    def _mean(self, values: Array, at: Array) -> Array:
-        """Over pools, then over splits."""
-        return intervals.mean(intervals.split_means(values, self._split[at], self._config.splits.count + 1))
+    def _differences(self, figure: Figure) -> Array:
+        """Observations × methods: the difference from `original`. It is NaN wherever `original` has no value."""
+        values = self._values(figure, self._observations)
+        original = values[:, [self._original]]
+        if figure.metric == "lift":
+            return np.where(np.isnan(original), np.nan, values)
+        return values - original
 
+    def _mean_protected_excess(self, figure: Figure) -> list[float]:
+        """For each method, how far the protected group is over its target. NaN if the figure is not about that."""
+        is_about_protected = figure.metric in OF_GROUPS and figure.attribute == self._config.protected_attribute
+        if is_about_protected and figure.k in self._protected_excess:
+            return self._mean(self._protected_excess[figure.k], self._observations).tolist()
+        return [math.nan] * len(self._methods)
 
-def _occupations(readings: pa.Table, values: Array, plan: Plan, config: Config) -> Iterator[_Occupation]:
-    (occupation, names), pool = encode(readings["occupation"]), encode(readings["pool"])[0]
-    key = combined(*(encode(readings[name])[0] for name in ("metric", "k", "attribute")))
-    keys = [tuple(row.values()) for row in readings.select(["metric", "k", "attribute"]).take(firsts(key)).to_pylist()]
-    columns = {name: readings[name].to_numpy() for name in ("split", "people", "group_name")}
-    columns |= {"pool": pool, "key": key, "values": values}
-    for name, rows in zip(names, segments(occupation), strict=True):
-        yield _Occupation(name, rows, columns, keys, plan, config)
+    def _swaps(self, figure: Figure) -> _Swaps:
+        swapped = self._series.get(Figure("swapped", figure.k, self._config.protected_attribute))
+        if figure.metric not in OF_GROUPS or swapped is None:
+            return _Swaps(swapped=[0.0] * len(self._methods), pools=[0] * len(self._methods))
+        return _Swaps(swapped=np.nansum(swapped, axis=0).tolist(), pools=(~np.isnan(swapped)).sum(axis=0).tolist())
+
+    def _mean(self, values: Array, observations: Array) -> Array:
+        """Averages `values`, which has a row for each of these observations, over pools and then over splits."""
+        by_split = intervals.split_means(values, self._split[observations], self._config.splits.count + 1)
+        return intervals.mean(by_split)
