@@ -15,7 +15,12 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that the command line and Spark's workers load only what they need."""
     if name not in __all__:
         raise AttributeError(f"module 'fairrank' has no attribute {name!r}")
-    module = "errors" if name.endswith("Error") else "model" if name == "Model" else "api"
+    if name.endswith("Error"):
+        module = "errors"
+    elif name == "Model":
+        module = "model"
+    else:
+        module = "api"
     return getattr(import_module(f"fairrank.{module}"), name)
 
 

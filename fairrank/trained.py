@@ -12,6 +12,7 @@ from fairrank.applications import Applications
 from fairrank.arrays import scaling, states
 from fairrank.arrays.segments import places, segments
 from fairrank.arrays.types import Array, Column, State
+from fairrank.columns import APPLICATION
 from fairrank.config import Config
 from fairrank.config.names import fold
 from fairrank.config.sources import SOURCES, Source
@@ -22,8 +23,10 @@ from fairrank.rankers import RankNet
 
 Parts = dict[str, State]
 """What was learnt for one occupation, by name: `encoder`, `scaler`, `preprocessor`, `ranker` and a few more."""
+StateRow = Mapping[str, Any]
+"""A row of the table `model_states`."""
 CELLS = 8_000_000
-"""Of a matrix of features, held at a time."""
+"""The most cells of a matrix of features that are held at a time."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Description:
     method: Method
     source: Source
     kinds: dict[str, str]
-    """The features that it reads."""
+    """The features that it reads, each with its kind."""
     readings: dict[str, dict[str, Any]]
     """How each column's numbers and dates were read in training."""
     seed: int
@@ -59,33 +62,54 @@ class Description:
 
     @classmethod
     def of(cls, config: Config, kinds: dict[str, str], readings: dict[str, dict[str, Any]]) -> list[Self]:
-        shared = config.source, kinds, readings, config.seed, config.protected_attribute
-        return [cls(method, *shared, config.learner(method), config.k[0]) for method in config.methods]
+        """A description for each of the configuration's methods."""
+        return [
+            cls(
+                method=method,
+                source=config.source,
+                kinds=kinds,
+                readings=readings,
+                seed=config.seed,
+                attribute=config.protected_attribute,
+                learner=config.learner(method),
+                k=config.k[0],
+            )
+            for method in config.methods
+        ]
 
     def row(self) -> dict[str, Any]:
-        """For `model_states`."""
+        """The row of `model_states` that stores this description."""
         fields = vars(self) | {"conventions": asdict(self.conventions)}
         state = json.dumps(fields, default=lambda settings: settings.model_dump(mode="json"))
         return {"part": "model", "method": self.method.name, "split": 0, "status": "fitted", "state": state}
 
     @classmethod
     def load(cls, text: str) -> Self:
-        """Settings that this release no longer has are passed over: they shaped the arrays, which are stored."""
+        """Reads the `state` that `row` stored.
+
+        Settings that this release no longer has are passed over: they shaped the arrays, which are stored.
+        """
         stored = json.loads(text)
-        parts = {
-            slot: registry[part["kind"]].from_stored(part)
-            for slot, registry in REGISTRIES.items()
-            if (part := stored["method"].get(slot))
-        }
-        method = Method.model_construct(name=stored["method"]["name"], **parts)
-        source = SOURCES[stored["source"]["kind"]].from_stored(stored["source"])
-        plain = {name: stored[name] for name in ("kinds", "readings", "seed", "attribute", "learner", "k")}
-        return cls(method, source, **plain, conventions=Conventions(**stored.get("conventions", {})))
+        parts = {}
+        for slot, registry in REGISTRIES.items():
+            if settings := stored["method"].get(slot):
+                parts[slot] = registry[settings["kind"]].from_stored(settings)
+        return cls(
+            method=Method.model_construct(name=stored["method"]["name"], **parts),
+            source=SOURCES[stored["source"]["kind"]].from_stored(stored["source"]),
+            kinds=stored["kinds"],
+            readings=stored["readings"],
+            seed=stored["seed"],
+            attribute=stored["attribute"],
+            learner=stored["learner"],
+            k=stored["k"],
+            conventions=Conventions(**stored.get("conventions", {})),
+        )
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Of some rows of one occupation, which make up whole pools."""
+    """The rank and the score of some rows of one occupation, which make up whole pools."""
 
     rank: Array
     predicted: Array
@@ -97,18 +121,13 @@ class TrainedMethod:
     """What one method learnt in one split, ready to score and order the people of any occupation."""
 
     def __init__(
-        self, description: Description, rows: Iterable[Mapping[str, Any]], split: int = 0, run_id: str | None = None
+        self, description: Description, rows: Iterable[StateRow], split: int = 0, run_id: str | None = None
     ) -> None:
         """`rows` are those of `model_states` for this split."""
-        self.description, self.split, self.run_id = description, split, run_id
-        # Its own fallback comes last, and so replaces original's.
-        rows = sorted(rows, key=lambda row: row["method"] == description.learner)
-        own = (row for row in rows if row["method"] in (description.learner, None) or _is_last_resort(row))
-        self._rows = {
-            (row["part"], row["occupation"] and fold(row["occupation"])): row
-            for row in own
-            if row["part"] != "fallback" or row["status"] == "fitted"
-        }
+        self.description = description
+        self.split = split
+        self.run_id = run_id
+        self._rows = _rows_by_part(rows, description.learner)
         self._shared = {part: self._load(part, None) for part in ("encoder", "ranker", "fallback")}
 
     @property
@@ -117,12 +136,12 @@ class TrainedMethod:
 
     @property
     def shared(self) -> Parts:
-        """The values that all occupations learnt."""
+        """The parts of the encoder that all occupations share."""
         return self._shared["encoder"]
 
     @property
     def occupations(self) -> list[str]:
-        """Those that have a fit of their own. People of any other are ranked by a pooled model."""
+        """The occupations that have a fit of their own. People of any other are ranked by a pooled model."""
         names = (row["occupation"] for row in self._rows.values() if row["part"] == "preprocessor")
         return sorted(name for name in names if self.obstacle(name) is None)
 
@@ -135,9 +154,12 @@ class TrainedMethod:
         return any(map(self.method.ranker.estimates_group, suspects))
 
     def parts(self, occupation: str) -> Parts | None:
-        """None if the pre-processor or the ranker was skipped."""
-        first, own = self._load("preprocessor", occupation), self._load("ranker", occupation)
-        return self._shared["encoder"] | first | ranker if first and (ranker := own or self._shared["ranker"]) else None
+        """All that was learnt for an occupation, or None if its pre-processor or its ranker was skipped."""
+        prepared = self._load("preprocessor", occupation)
+        ranker = self._load("ranker", occupation) or self._shared["ranker"]
+        if not prepared or not ranker:
+            return None
+        return self._shared["encoder"] | prepared | ranker
 
     def baseline(self, occupation: str) -> Parts:
         """What the occupation's training rows looked like, for each feature and the score. Older models have none."""
@@ -147,91 +169,135 @@ class TrainedMethod:
         """Why real applicants of this occupation are not ranked by its own fit, if they are not."""
         if self.method.ranker.reads_given and self.method.reranker is None:
             return None
-        if (first := self._row("preprocessor", occupation)) is None:
+        preprocessor_row = self._row("preprocessor", occupation)
+        if preprocessor_row is None:
             return "the occupation is new"
+        ranker_row = self._row("ranker", occupation) or self._row("ranker", None) or {}
         # A collapsed fit is a lottery. The study ranks by it to show that, and real applicants should not be.
-        for row in (first, self._row("ranker", occupation) or self._row("ranker", None) or {}):
+        for row in (preprocessor_row, ranker_row):
             if row.get("status") != "fitted":
                 return f"{row.get('status', 'skipped')}: {row.get('reason', 'no ranker was trained')}"
         return None
 
     def deployed(self, occupation: str) -> tuple["TrainedMethod", Parts]:
-        """What ranks an occupation's new applicants: its own fit or, where there is an `obstacle`, a blind fallback."""
+        """The method and the parts that rank an occupation's new applicants.
+
+        They are its own fit or, where there is an `obstacle`, a blind fallback.
+        """
+        ranker = self.method.ranker
         if self.obstacle(occupation) is None:
             return self, self.parts(occupation) or {"ranker": {}}
-        if self.method.ranker.reads_given:
-            name, ranker, parts = "given", self.method.ranker, {"ranker": State()}
-        elif fallback := self._row("fallback", None):
-            own = fallback["method"] != ORIGINAL and self.method.ranker.starts_from
-            name, ranker = (own.kind, own) if own else (ORIGINAL, RankNet())
-            parts = self._shared["encoder"] | self._shared["fallback"]
-        else:
+        if ranker.reads_given:
+            return self._ranking_by(Method(name="given", ranker=ranker)), {"ranker": {}}
+        fallback_row = self._row("fallback", None)
+        if fallback_row is None:
             raise UsageError("Some occupations have no model, and the run could train no pooled one to fall back on")
-        return TrainedMethod(replace(self.description, method=Method(name=name, ranker=ranker)), (), self.split), parts
+        if fallback_row["method"] != ORIGINAL and ranker.starts_from:
+            fallback = Method(name=ranker.starts_from.kind, ranker=ranker.starts_from)
+        else:
+            fallback = Method(name=ORIGINAL, ranker=RankNet())
+        return self._ranking_by(fallback), self._shared["encoder"] | self._shared["fallback"]
 
     def label(self, parts: Parts) -> str:
         """The name of what really ranks: `auto` may have left a scorecard as it was."""
         label = self.method.ranker.label(parts["ranker"])
-        return self.method.name if label == self.method.ranker.kind or self.method.reranker else label
+        if label == self.method.ranker.kind or self.method.reranker:
+            return self.method.name
+        return label
 
     def columns(self, parts: Parts) -> list[Column]:
         """What each column of `inputs` stands for."""
-        given = self.method.ranker.reads_given
-        return (
-            [Column(str(self.description.source.given), "number")] if given else layout(self.description.kinds, parts)
-        )
+        if self.method.ranker.reads_given:
+            return [Column(str(self.description.source.given), "number")]
+        return layout(self.description.kinds, parts)
 
     def inputs(self, people: Applications, rows: Array, parts: Parts) -> Iterator[tuple[slice, Array]]:
-        """The scaled columns and the flags, a block of the rows at a time. They are features and nothing else."""
+        """Yields one block of the `rows` after another, with its scaled columns followed by its flags.
+
+        A flag is the 0/1 column of a level, item or term. The inputs are features, and hold nothing else of a person.
+        """
         if self.method.ranker.reads_given:
             yield slice(None), people.table["given"].take(rows).to_numpy()[:, None]
             return
         flags = people.features.flags(rows, parts)
-        step = CELLS // (flags.shape[1] + len(parts["scaler"]["low"]) + 1)
-        for block in (slice(start, start + step) for start in range(0, len(rows), step)):
+        flag_count = flags.shape[1]
+        block_rows = CELLS // (_scaled_width(parts) + flag_count + 1)
+        for start in range(0, len(rows), block_rows):
+            block = slice(start, start + block_rows)
             columns = scaling.scale_features(parts["scaler"], people.features.matrix(rows[block], parts["encoder"]))
-            yield block, np.hstack([columns, flags[block].toarray()]) if flags.shape[1] else columns
+            if flag_count:
+                columns = np.hstack([columns, flags[block].toarray()])
+            yield block, columns
 
     def predict(self, parts: Parts, inputs: Array) -> Array:
-        if (preprocessor := self.method.preprocessor) and preprocessor.recodes:
-            columns, flags = np.hsplit(inputs, [len(parts["scaler"]["low"])])
+        """The score of each row of `inputs`."""
+        preprocessor = self.method.preprocessor
+        if preprocessor and preprocessor.recodes:
+            columns, flags = np.hsplit(inputs, [_scaled_width(parts)])
             inputs = np.hstack([preprocessor.transform(parts["preprocessor"], columns), flags])
         return self.method.ranker.predict(parts["ranker"], inputs)
 
     def points(self, parts: Parts, inputs: Array) -> Array | None:
-        """Rows × columns, adding up to the score. None if the score is not such a sum."""
-        recodes = self.method.preprocessor and self.method.preprocessor.recodes
-        return None if recodes else self.method.ranker.points(parts["ranker"], inputs)
+        """The points for each row and column of `inputs`, which add up to the score. None if it is not such a sum."""
+        if self.method.preprocessor and self.method.preprocessor.recodes:
+            return None
+        return self.method.ranker.points(parts["ranker"], inputs)
 
     def order(self, people: Applications, rows: Array, parts: Parts) -> Ranking:
-        """The blind ranking."""
+        """Ranks these rows within their pools by score alone, blind to the group. A seeded draw breaks ties."""
         predicted = np.concatenate([self.predict(parts, block) for _, block in self.inputs(people, rows, parts)])
 
         def tie_breaks(tied: Array) -> Array:
-            own = people.table.select(["occupation", "pool", "candidate_id"]).take(rows[tied])
-            return chance.draw(self.description.seed, "ties", own, self.split, own["candidate_id"])
+            names = people.table.select(APPLICATION).take(rows[tied])
+            return chance.draw(self.description.seed, "ties", names, self.split, names["candidate_id"])
 
         return Ranking(places(people.pool[rows], predicted, tie_breaks), predicted)
 
     def rerank(self, people: Applications, rows: Array, parts: Parts, blind: Ranking) -> Ranking:
+        """Applies the method's re-ranker, if it has one, to each pool of the ranking that `order` gave."""
         if self.method.reranker is None:
             return blind
         protected = people.protected(rows, self.description.attribute, list(parts["protected"]["groups"]))
         groups = people.finest.codes[rows]
-        rank, outcome = np.empty_like(blind.rank), np.empty(len(rows), object)
+        rank = np.empty_like(blind.rank)
+        outcome = np.empty(len(rows), object)
         for pool in segments(people.pool[rows]):
-            result = self.method.reranker.rerank(-blind.rank[pool], groups[pool], protected[pool])
-            rank[pool[result.order]] = np.arange(1, len(pool) + 1)
-            outcome[pool] = result.outcome(moved=not np.array_equal(rank[pool], blind.rank[pool]))
+            reranked = self.method.reranker.rerank(-blind.rank[pool], groups[pool], protected[pool])
+            rank[pool[reranked.order]] = np.arange(1, len(pool) + 1)
+            outcome[pool] = reranked.outcome(moved=not np.array_equal(rank[pool], blind.rank[pool]))
         return Ranking(rank, blind.predicted, outcome)
 
-    def _row(self, part: str, occupation: str | None) -> Mapping[str, Any] | None:
-        return self._rows.get((part, occupation and fold(occupation)))
+    def _ranking_by(self, method: Method) -> "TrainedMethod":
+        """A model that reads the input as this one does, and ranks by another method. It holds no parts itself."""
+        return TrainedMethod(replace(self.description, method=method), rows=(), split=self.split)
+
+    def _row(self, part: str, occupation: str | None) -> StateRow | None:
+        return self._rows.get(_key(part, occupation))
 
     def _load(self, part: str, occupation: str | None) -> Parts:
         row = self._row(part, occupation)
         return states.load(row["state"]) if row and row["state"] else {}
 
 
-def _is_last_resort(row: Mapping[str, Any]) -> bool:
-    return (row["part"], row["method"]) == ("fallback", ORIGINAL)
+def _rows_by_part(rows: Iterable[StateRow], learner: str) -> dict[tuple[str, str | None], StateRow]:
+    """Picks out a learner's rows of `model_states`, those that all methods share, and a fallback that was fitted."""
+    picked = {}
+    # The learner's rows come last, so that its own fallback replaces `original`'s.
+    for row in sorted(rows, key=lambda row: row["method"] == learner):
+        if row["part"] == "fallback":
+            is_picked = row["method"] in (learner, ORIGINAL) and row["status"] == "fitted"
+        else:
+            is_picked = row["method"] in (learner, None)
+        if is_picked:
+            picked[_key(row["part"], row["occupation"])] = row
+    return picked
+
+
+def _key(part: str, occupation: str | None) -> tuple[str, str | None]:
+    """An occupation's fit is found however a new input spells its name."""
+    return part, None if occupation is None else fold(occupation)
+
+
+def _scaled_width(parts: Parts) -> int:
+    """How many of the inputs are scaled columns. The flags come after them."""
+    return len(parts["scaler"]["low"])

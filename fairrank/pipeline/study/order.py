@@ -21,6 +21,7 @@ from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
 
 JOBS = dict(zip(STUDY, (ingest, validate, split, preprocess, train, rank, evaluate), strict=True))
+"""The function of each job, by its name."""
 
 
 def new_run_id() -> str:
@@ -28,17 +29,19 @@ def new_run_id() -> str:
 
 
 def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "run") -> None:
+    """Runs one `job` of a study, or with "run" all those that this run has not finished."""
     if not (config.source.score and config.source.features):
         raise UsageError("A study needs source.score and source.features")
     with open_run(StudyRun, lake, run_id, config, inputs) as run:
         say(f"Run {run_id}")
-        names = [name for name in STUDY if not run.log.succeeded(name)] if job == "run" else [job]
-        if {"preprocess", "train"} & set(names):
+        unfinished = [name for name in STUDY if not run.log.succeeded(name)]
+        jobs = unfinished if job == "run" else [job]
+        if {"preprocess", "train"} & set(jobs):
             lake.engine.warm_up("fairrank.steps.learn.train", "torch")
         settings = config.model_dump(mode="json")
         # The later jobs read the lake alone, so the input may be gone by then.
-        found = reader_of(config.source).fingerprints(inputs) if job in ("run", "ingest") else None
-        run.log.require_same("ingest", settings, found)
-        if job == "run" and len(names) < len(STUDY):
-            say(f"Resuming {run_id} at {names[0]}" if names else f"The run {run_id} has already finished")
-        run.execute({name: JOBS[name] for name in names}, settings, found)
+        fingerprints = reader_of(config.source).fingerprints(inputs) if job in ("run", "ingest") else None
+        run.log.require_same("ingest", settings, fingerprints)
+        if job == "run" and len(jobs) < len(STUDY):
+            say(f"Resuming {run_id} at {jobs[0]}" if jobs else f"The run {run_id} has already finished")
+        run.execute({name: JOBS[name] for name in jobs}, settings, fingerprints)

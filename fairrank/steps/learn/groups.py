@@ -19,6 +19,8 @@ from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.steps.learn.split import LEAST_GROUP
 
 SIDES = ["train_rows", "test_rows"]
+TYPO_LIKENESS = 0.8
+"""A name that is this like a group's, by difflib's measure, is taken for a slip of the pen."""
 
 
 @dataclass(frozen=True)
@@ -26,44 +28,62 @@ class Plan:
     """What the later steps need to know of each occupation."""
 
     sizes: dict[str, int]
+    """How many applications each has."""
     skipped: dict[str, str]
+    """Those that are not studied, each with the reason."""
     whole_pools: frozenset[str]
+    """Those in which a split holds out whole pools, and not a part of each."""
     protected: dict[str, list[str]]
+    """The names of each one's protected groups."""
     untrained: tuple[tuple[int, str], ...] = ()
     """The splits and occupations with test rows and no others."""
 
     @classmethod
     def of(cls, group_sizes: pa.Table, attribute: str) -> Self:
-        sizes, protected = defaultdict[str, int](int), defaultdict[str, list[str]](list)
-        skipped, whole = dict[str, str](), set[str]()
+        """Reads the plan from the exact `group_sizes`. `attribute` is the one under which groups are protected."""
+        sizes = defaultdict[str, int](int)
+        skipped = {}
+        whole_pools = set()
+        protected: dict[str, list[str]] = {}
+        # Split 0 trains on everyone.
         for row in group_sizes.filter((pc.field("attribute") == attribute) & (pc.field("split") == 0)).to_pylist():
-            name = row["occupation"]
-            sizes[name] += row["train_rows"]
-            skipped |= {name: row["skipped"]} if row["skipped"] else {}
-            whole |= {name} if row["whole_pools"] else set()
-            protected[name] = sorted(protected[name] + [row["group_name"]] * row["protected"])
-        totals = summed(group_sizes.select(["split", "occupation", "train_rows"]), ["split", "occupation"]).to_pylist()
-        untrained = tuple((row["split"], row["occupation"]) for row in totals if row["train_rows"] == 0)
-        return cls(dict(sizes), skipped, frozenset(whole), dict(protected), untrained)
+            occupation = row["occupation"]
+            sizes[occupation] += row["train_rows"]
+            if row["skipped"]:
+                skipped[occupation] = row["skipped"]
+            if row["whole_pools"]:
+                whole_pools.add(occupation)
+            protected_groups = protected.setdefault(occupation, [])
+            if row["protected"]:
+                protected_groups.append(row["group_name"])
+        totals = summed(group_sizes.select(["split", "occupation", "train_rows"]), ["split", "occupation"])
+        untrained = totals.filter(pc.field("train_rows") == 0).to_pylist()
+        return cls(
+            sizes=dict(sizes),
+            skipped=skipped,
+            whole_pools=frozenset(whole_pools),
+            protected={occupation: sorted(groups) for occupation, groups in protected.items()},
+            untrained=tuple((row["split"], row["occupation"]) for row in untrained),
+        )
 
     @property
     def studied(self) -> dict[str, int]:
+        """The sizes of the occupations that are not skipped."""
         return {name: size for name, size in self.sizes.items() if name not in self.skipped}
 
 
 def configured_groups(attribute: str, present: Iterable[str | None], config: Config) -> set[str | None]:
-    """Those that `protected` or `reference_group` names. However rare, they are not pooled."""
-    named = _wanted(attribute, set(filter(None, present)), config).values()
-    return {*named, *fold(config.reference_group or "").split(INTERSECTION)}
+    """The groups that `protected` or `reference_group` names. However rare, they are not pooled with others.
 
-
-def _wanted(attribute: str, present: set[str], config: Config) -> dict[str, str | None]:
-    """The group that each name under `protected` means."""
-    gender, renames = is_gender(attribute, present), config.source.values.get(attribute, {})
-    return {name: group_of(name, gender, renames, present) for name in config.protected.get(attribute, ())}
+    `present` are the groups that the input has under this attribute.
+    """
+    protected = _meant_groups(attribute, set(filter(None, present)), config).values()
+    reference = fold(config.reference_group or "").split(INTERSECTION)
+    return {*protected, *reference}
 
 
 def check_studied(occupations: pa.Table) -> None:
+    """Refuses an input in which every occupation is skipped."""
     if not len(occupations) or not occupations["skipped"].null_count:
         raise InputError(
             f"No occupation has two known groups of at least {LEAST_GROUP} people, so nothing can be compared. "
@@ -72,40 +92,79 @@ def check_studied(occupations: pa.Table) -> None:
 
 
 def group_sizes(cells: pa.Table, occupations: pa.Table, config: Config) -> pa.Table:
-    """From the sizes of the finest groups. A skipped occupation gets only its total."""
-    found = cells.to_pandas()
-    finest = sorted(set(found[f"group of {list(config.source.attributes)[-1]}"].dropna()))
-    if config.reference_group and fold(config.reference_group) not in finest:
-        raise UsageError(f"reference_group: {unknown_name('group', config.reference_group, finest)}")
-    tables = []
-    for attribute in config.source.attributes:
-        named = found.assign(group_name=found[f"group of {attribute}"].fillna(UNKNOWN_NAME))
-        sizes = named.groupby(["split", "occupation", "group_name"], as_index=False)[SIDES].sum()
-        protected = _protected(sizes, found, config) if attribute == config.protected_attribute else False
-        tables.append(sizes.assign(attribute=attribute, protected=protected))
-    sizes = pd.concat(tables).merge(occupations.select(["occupation", "whole_pools", "skipped"]).to_pandas())
-    totals = sizes.groupby(["split", "occupation", "attribute", "whole_pools", "skipped"], as_index=False)[SIDES].sum()
-    parts = [sizes[sizes.skipped.isna()], *([totals.assign(group_name=None, protected=False)] if len(totals) else [])]
-    return pa.Table.from_pandas(pd.concat(parts).assign(withheld=False), preserve_index=False)
+    """Makes the exact `group_sizes`. A skipped occupation gets only its total.
+
+    `cells` counts, for each split and occupation, the people who are in the same group under every attribute.
+    """
+    cell_sizes = cells.to_pandas()
+    _check_reference_group(cell_sizes, config)
+    by_attribute = [_sizes_under(attribute, cell_sizes, config) for attribute in config.source.attributes]
+    sizes = pd.concat(by_attribute).merge(occupations.select(["occupation", "whole_pools", "skipped"]).to_pandas())
+    rows = sizes[sizes.skipped.isna()]
+    # Grouping leaves out the rows whose `skipped` is null.
+    keys = ["split", "occupation", "attribute", "whole_pools", "skipped"]
+    skipped_totals = sizes.groupby(keys, as_index=False)[SIDES].sum()
+    if len(skipped_totals):
+        rows = pd.concat([rows, skipped_totals.assign(group_name=None, protected=False)])
+    return pa.Table.from_pandas(rows.assign(withheld=False), preserve_index=False)
 
 
-def _protected(sizes: pd.DataFrame, cells: pd.DataFrame, config: Config) -> pd.Series:
-    known = sizes.group_name != UNKNOWN_NAME
-    if not config.protected:
-        # From all its people. Where groups are near even, each split's own choice would flip, and the gaps cancel.
-        ordered = sizes[known & (sizes.split == 0)].sort_values(["train_rows", "group_name"], ascending=[False, True])
-        largest = ordered.drop_duplicates("occupation").set_index("occupation").group_name
-        return known & (sizes.group_name != sizes.occupation.map(largest))
+def _check_reference_group(cells: pd.DataFrame, config: Config) -> None:
+    finest_attribute = list(config.source.attributes)[-1]
+    groups = sorted(set(cells[f"group of {finest_attribute}"].dropna()))
+    if config.reference_group and fold(config.reference_group) not in groups:
+        raise UsageError(f"reference_group: {unknown_name('group', config.reference_group, groups)}")
 
-    chosen = pd.Series(True, cells.index)
+
+def _sizes_under(attribute: str, cells: pd.DataFrame, config: Config) -> pd.DataFrame:
+    """The size of each of one attribute's groups in each split and occupation, and whether it is protected."""
+    named_cells = cells.assign(group_name=cells[f"group of {attribute}"].fillna(UNKNOWN_NAME))
+    sizes = named_cells.groupby(["split", "occupation", "group_name"], as_index=False)[SIDES].sum()
+    if attribute != config.protected_attribute:
+        return sizes.assign(attribute=attribute, protected=False)
+    is_known = sizes.group_name != UNKNOWN_NAME
+    if config.protected:
+        is_protected = sizes.group_name.isin(_named_as_protected(cells, config))
+    else:
+        is_protected = sizes.group_name != sizes.occupation.map(_largest_groups(sizes[is_known]))
+    return sizes.assign(attribute=attribute, protected=is_known & is_protected)
+
+
+def _largest_groups(sizes: pd.DataFrame) -> pd.Series:
+    """Each occupation's largest group, among all of its people.
+
+    Where groups are near even, a choice by each split's own sizes would flip, and the gaps would cancel.
+    """
+    largest_first = sizes[sizes.split == 0].sort_values(["train_rows", "group_name"], ascending=[False, True])
+    return largest_first.drop_duplicates("occupation").set_index("occupation").group_name
+
+
+def _named_as_protected(cells: pd.DataFrame, config: Config) -> pd.Series:
+    """The groups of the protected attribute whose people are named under every attribute in `protected`."""
+    is_named = pd.Series(True, cells.index)
     for attribute in config.protected:
-        column = cells[f"group of {attribute}"]
-        present = set(column.dropna())
-        wanted = _wanted(attribute, present, config)
-        absent = [name for name, group in wanted.items() if group not in present]
-        # A small group may be absent for a week. A name that is nearly another group's is a slip.
-        for name in absent:
-            if len(absent) == len(wanted) or get_close_matches(fold(name), present - set(wanted.values()), cutoff=0.8):
-                raise UsageError(f"protected.{attribute}: {unknown_name('group', name, sorted(present))}")
-        chosen &= column.isin(wanted.values())
-    return known & sizes.group_name.isin(cells[f"group of {config.protected_attribute}"][chosen])
+        groups = cells[f"group of {attribute}"]
+        present = set(groups.dropna())
+        meant = _meant_groups(attribute, present, config)
+        _check_names(attribute, meant, present)
+        is_named &= groups.isin(meant.values())
+    return cells[f"group of {config.protected_attribute}"][is_named]
+
+
+def _meant_groups(attribute: str, present: set[str], config: Config) -> dict[str, str | None]:
+    """The group that each of the attribute's names under `protected` means."""
+    gender = is_gender(attribute, present)
+    renames = config.source.values.get(attribute, {})
+    return {name: group_of(name, gender, renames, present) for name in config.protected.get(attribute, ())}
+
+
+def _check_names(attribute: str, meant: dict[str, str | None], present: set[str]) -> None:
+    """Refuses a name under `protected` that looks like a slip, or names of which none is in the input.
+
+    Any other absent name passes, since a small group may have no applicant for a week.
+    """
+    absent = [name for name, group in meant.items() if group not in present]
+    other_groups = present - set(meant.values())
+    for name in absent:
+        if len(absent) == len(meant) or get_close_matches(fold(name), other_groups, cutoff=TYPO_LIKENESS):
+            raise UsageError(f"protected.{attribute}: {unknown_name('group', name, sorted(present))}")
