@@ -143,3 +143,17 @@ def test_the_first_screen_names_a_group_that_is_plainly_held_back_and_what_was_n
     printed = repr(fairrank.study(real_data / "pools/ricci.csv", **keys, methods=["scorecard"], quiet=True))
     assert "It still shortlists" in printed or "clearly under four-fifths" in printed
     assert "1 occupation could not be tested" in repr(small(people(600, 6).assign(job=["a"] * 597 + ["b"] * 3)))
+
+
+@pytest.mark.parametrize("per_occupation", [True, False])
+def test_a_ranker_that_collapsed_is_counted_never_better_and_ruled_out(per_occupation):
+    # Both features raise the judgement, so a scorecard that may only take points away for them has none.
+    applicants = people(2400, 24).assign(job=lambda rows: rows.req % 2)
+    card = {"name": "card", "ranker": {"kind": "scorecard", "per_occupation": per_occupation}}
+    tables = small(applicants, methods=[card], directions={"x": "down", "z": "down"}).tables
+    overall = tables["averages"].query("occupation.isna()").set_index("method")
+    assert overall.collapsed.to_dict() == {"original": 0, "card": 2}
+    gaps = tables["comparisons"].query("metric == 'parity_gap'")
+    assert "better" not in set(gaps.verdict)
+    assert set(gaps.note) == {"the fit collapsed", "the gain rests on fits that collapsed"}
+    assert tables["standings"].set_index("method").excluded["card"] == "many of its fits collapsed"

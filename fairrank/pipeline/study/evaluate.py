@@ -76,9 +76,16 @@ def _impact_ratios(counts: pa.Table, config: Config) -> pa.Table:
 
 
 def _collapsed_fits(run: StudyRun) -> set[tuple[str, str]]:
-    """The method and occupation of each pre-processor that collapsed in a split that was tested."""
-    fits = run.fetch("models", ["method", "occupation", "split"], job="preprocess", status="collapsed").to_pylist()
-    return {(fit["method"], fit["occupation"]) for fit in fits if fit["split"] > 0}
+    """The method and occupation of each pre-processor or ranker that collapsed in a split that was tested."""
+    collapsed: set[tuple[str, str]] = set()
+    for fit in run.fetch("models", ["part", "method", "occupation", "split"], status="collapsed").to_pylist():
+        # Split 0 and the fallbacks rank only new applicants, so no figure of the study rests on them.
+        if fit["split"] == 0 or fit["part"] == "fallback":
+            continue
+        is_pooled = fit["occupation"] is None
+        occupations = run.plan.studied if is_pooled else [fit["occupation"]]
+        collapsed.update((fit["method"], occupation) for occupation in occupations)
+    return collapsed
 
 
 def _barred_methods(run: StudyRun) -> dict[str, str]:
