@@ -7,6 +7,8 @@ from statsmodels.stats.multitest import multipletests
 from benchmarks import verdicts
 from fairrank.metrics import intervals
 from fairrank.steps.evaluate.compare import comparisons
+from fairrank.steps.evaluate.standings import Fairness
+from fairrank.steps.learn.groups import Plan
 
 
 def compared(metric, gain, occupations="abcdef", variance=1e-4, before=-0.3, after=0.0, collapsed=()):
@@ -66,6 +68,16 @@ def test_a_collapsed_fit_is_never_better_and_cannot_carry_the_overall_verdict():
     assert rows.high["all"] < 0
     assert list(rows.verdict[["a", "all"]]) == ["inconclusive", "inconclusive"]
     assert list(rows.note[["a", "all"]]) == ["the fit collapsed", "the gain rests on fits that collapsed"]
+
+
+def test_the_interval_of_two_groups_that_fare_exactly_alike_has_the_noise_of_both():
+    groups = [{"attribute": "group", "group_name": name} for name in "ab"]
+    counts = {"subject": "original", "k": 10, "occupation": "job", "applicants": 200, "selected": 50}
+    ratios = pa.Table.from_pylist([group | counts for group in groups])
+    products = [group | {"first": 0, "second": 0, "product": 50} for group in groups]
+    fairness = Fairness(ratios, products, Plan({"job": 400}, {}, frozenset(), {"job": ["b"]}), verdicts.CONFIG)
+    margin = 1.96 * np.sqrt(2 * (1 / 50 - 1 / 200))
+    assert fairness.interval("original", fairness.lowest("original")) == pytest.approx(np.exp([-margin, margin]))
 
 
 def test_whole_pools_in_one_split_give_students_t_interval():

@@ -167,7 +167,7 @@ class Fairness:
         """The variance of the log of the ratio. A person's applications count together."""
         place = self._methods.index(method)
         variance = 0.0
-        for group in dict.fromkeys(lowest.groups):
+        for group in lowest.groups:
             squares = self._products[group][place, place] if group in self._products else 0
             applicants = self._counts[method].applicants[group]
             variance += max(squares, HALF_A_PERSON) / self._selected(method, group) ** 2 - 1 / applicants
@@ -210,7 +210,7 @@ def _lowest_ratio(counts: pd.DataFrame) -> Lowest | None:
     for _, indexes in all_indexes.groupby("attribute"):
         if len(indexes) > 1 and indexes.max() > 0:
             group = Group(*indexes.idxmin())
-            reference = Group(*indexes.idxmax())
+            reference = Group(*indexes.drop(indexes.idxmin()).idxmax())  # Another group, even if all are equal.
             ratios.append(Lowest(indexes.min() / indexes.max(), group, reference))
 
     def lowest_first(lowest: Lowest) -> tuple[float, bool]:
