@@ -23,7 +23,8 @@ from benchmarks.measure import timed
 from benchmarks.outcomes import K
 from fairrank.arrays.types import UNKNOWN, Array, State, TrainingSet
 from fairrank.features.items import items
-from fairrank.features.terms import LEAST_USERS, choose_terms, job_related, presence
+from fairrank.features.relevance import job_related
+from fairrank.features.terms import LEAST_USERS, choose_terms, presence
 from fairrank.rankers.ranknet.ranker import RankNet
 
 BIOS_POOL_SIZE = 200

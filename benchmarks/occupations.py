@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairrank.arrays import scaling
-from fairrank.arrays.types import Array, Column, TrainingSet
+from fairrank.arrays.types import Array, Column, TrainingSet, Units
 from fairrank.config.sources import DemoSource
 from fairrank.sources import demo
 
@@ -56,7 +56,7 @@ def split(
         feature_names=tuple(map(str, range(features.shape[1]))),
         columns=columns,
         groupings=(*attributes, intersection) if len(attributes) > 1 else tuple(attributes),
-        units=(scaler["low"], scaler["span"]),
+        units=Units(scaler["low"], scaler["span"]),
     )
     merit = rows.score if merit is None else scaling.scale_score(scaler, merit)
     return Occupation(train=rows.take(~held_out), test=rows.take(held_out), merit=merit[held_out])

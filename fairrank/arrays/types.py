@@ -17,27 +17,33 @@ UNKNOWN = -1
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
+    """Returns the message for a name that is not among the known ones, with the nearest of them if one is near."""
     known = list(known)
     nearest = get_close_matches(str(name).lower(), known, n=1)
-    return f"unknown {what} {name!r}; " + (f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}")
+    advice = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}"
+    return f"unknown {what} {name!r}; {advice}"
 
 
 class Settings(BaseModel):
+    """Any part of a configuration. It cannot be changed, and refuses a key that it does not know."""
+
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: object, info: ValidationInfo) -> object:
-        if isinstance(given, dict) and info.context == "stored":
+        if not isinstance(given, dict):
+            return given
+        if info.context == "stored":
             return {key: value for key, value in given.items() if key in cls.model_fields}
-        for key in given if isinstance(given, dict) else ():
+        for key in given:
             if key not in cls.model_fields:
                 raise ValueError(unknown_name("key", key, cls.model_fields))
         return given
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
-        """From what some release dumped. Keys that are no longer known are left out."""
+        """Reads what some release dumped. Keys that are no longer known are left out."""
         return cls.model_validate(stored, context="stored")
 
 
@@ -67,6 +73,13 @@ class Column(NamedTuple):
     """The user's "up", "down" or "any". None leaves it to the data."""
 
 
+class Units(NamedTuple):
+    """How each column was scaled: raw = low + span × scaled."""
+
+    low: Array
+    span: Array
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """Scaled training rows, in an order that follows from their content."""
@@ -89,8 +102,7 @@ class TrainingSet:
     """If empty, every column is a number."""
     groupings: tuple[Array, ...] = ()
     """Each row's group code, or UNKNOWN, for each attribute and intersection. If empty, `protected` stands in."""
-    units: tuple[Array, Array] | None = None
-    """Each column's low and span: raw = low + span × scaled."""
+    units: Units | None = None
     blanks: Array | None = None
     """Rows × columns: True where `features` holds the median in place of a missing value."""
     paper_protocol: bool = False
@@ -104,6 +116,7 @@ class TrainingSet:
         return len(self.score)
 
     def take(self, rows: Array) -> Self:
+        """Returns some of the rows, which are given by their numbers or by a mask."""
         return replace(
             self,
             features=self.features[rows],
@@ -147,8 +160,9 @@ class TrainingSet:
         return np.maximum(self.score, self.threshold)
 
     def comparable_groups(self) -> list[int]:
-        """The groups large enough to estimate, largest first. People in the others are treated as unknown."""
+        """Returns the groups large enough to estimate, largest first. People in the others count as unknown."""
         sizes = np.bincount(self.group[self.group != UNKNOWN])
         by_size = np.argsort(-sizes, kind="stable")
         # A group of four, the least that the protocol accepts, leaves two for training.
-        return [int(g) for place, g in enumerate(by_size) if sizes[g] >= (2 if place < 2 else 4)]
+        least_rows = np.where(np.arange(len(sizes)) < 2, 2, 4)
+        return by_size[sizes[by_size] >= least_rows].tolist()

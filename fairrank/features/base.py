@@ -19,17 +19,21 @@ from fairrank.privacy.rule import LEAST_PEOPLE
 
 
 def as_level(text: str) -> str:
-    """The one spelling of a category's value or a list's item."""
+    """Returns the one spelling of a category's value or a list's item."""
     return " ".join(plain(text).lower().split())
 
 
 class ColumnKind(ABC):
-    """The defaults are those of a kind whose cell is one number."""
+    """How one kind of feature is parsed and encoded. The defaults are those of a kind whose cell is one number."""
 
     stored_in = "features"
     """`features` or `categories` of the table `candidates`, or the table `texts`."""
-    most_columns, most_flags, least_people = 0, 0, LEAST_PEOPLE
-    """How many of its commonest values get a column, how many more get a flag, and how many people must have one."""
+    most_columns = 0
+    """How many of its commonest values get a column."""
+    most_flags = 0
+    """How many further values get a flag."""
+    least_people = LEAST_PEOPLE
+    """How many people must have a value for it to be learnt."""
 
     @property
     def numeric(self) -> bool:
@@ -37,36 +41,38 @@ class ColumnKind(ABC):
 
     @abstractmethod
     def parse(self, cells: pa.Array) -> pa.Array:
-        """From cells in their one spelling. A cell of another kind gives null, never an error."""
+        """Parses cells that are in their one spelling. A cell of another kind gives null, never an error."""
 
     def parse_unmistakable(self, cells: pa.Array) -> pa.Array:
         """As `parse`, for the cells that show by themselves that they are of this kind."""
         return self.parse(cells)
 
     def prepare(self, values: pa.Array) -> Any:
-        """The parsed cells in the form from which `columns` is quickest."""
+        """Returns the parsed cells in the form from which `columns` is quickest."""
         return values.cast(pa.float64()).to_numpy(zero_copy_only=False) if self.numeric else None
 
     def columns(self, prepared: Any, rows: Array, levels: Sequence[str]) -> list[Array]:
-        """What the ranker reads for these rows. A gap is NaN."""
+        """Returns the columns that the ranker reads for these rows. A gap is NaN."""
         return [prepared[rows]] if self.numeric else []
 
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
-        """Row numbers, and beside each a value of that row's that all occupations may learn."""
+        """Returns row numbers, and beside each a value of that row's that all occupations may learn."""
         return np.zeros(0, int), pa.array([], pa.string())
 
     def flags(self, values: pa.Array, levels: Sequence[str]) -> csr_array:
+        """Returns rows × levels, true where the row has the level."""
         rows, used = self.uses(values)
-        found = pc.index_in(used, pa.array(levels, pa.string())).fill_null(-1).to_numpy()
-        at = rows[found >= 0], found[found >= 0]
-        return csr_array((np.ones(len(at[0]), bool), at), shape=(len(values), len(levels)))
+        level = pc.index_in(used, pa.array(levels, pa.string())).fill_null(-1).to_numpy()
+        is_learnt = level >= 0
+        cells = (rows[is_learnt], level[is_learnt])
+        return csr_array((np.ones(is_learnt.sum(), bool), cells), shape=(len(values), len(levels)))
 
     def own_flags(
         self, values: pa.Array, person: Array, score: Array, pool: Array, groupings: Sequence[Array]
     ) -> list[str]:
-        """The flags that one occupation chooses for itself, from its training rows."""
+        """Returns the flags that one occupation chooses for itself, from its training rows."""
         return []
 
     def as_seen(self, values: pa.Array, score: Array, pool: Array, groupings: Sequence[Array]) -> csr_array | None:
-        """Rows × the items or terms that a ranker would be given. None if it is given the whole cell."""
+        """Returns rows × the items or terms that a ranker would be given, or None if it is given the whole cell."""
         return None

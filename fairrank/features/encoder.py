@@ -1,8 +1,8 @@
 """From the features of some applications to the matrix that the methods read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +19,28 @@ FLAGS = ("flags", "terms")
 
 
 def layout(kinds: Mapping[str, str], parts: Mapping[str, State]) -> list[Column]:
-    """What each column of the matrix stands for, and after them each flag."""
-    found = [
-        Column(name, kind, level)
-        for name, kind in kinds.items()
-        for level in ([None] if KINDS[kind].numeric else parts["encoder"].get(name, np.zeros(0)).tolist())
-    ]
-    named = ((name, levels) for part in FLAGS for name, levels in parts.get(part, {}).items())
-    return found + [Column(name, kinds[name], level) for name, levels in named for level in levels.tolist()]
+    """Returns what each column of the matrix stands for, and after them each flag."""
+    columns = []
+    for feature, kind in kinds.items():
+        if KINDS[kind].numeric:
+            columns.append(Column(feature, kind))
+        elif feature in parts["encoder"]:
+            columns += [Column(feature, kind, level) for level in parts["encoder"][feature].tolist()]
+    for feature, levels in _flagged(parts):
+        columns += [Column(feature, kinds[feature], level) for level in levels.tolist()]
+    return columns
+
+
+class _Flags(NamedTuple):
+    """The flags of some rows, with the levels of each feature that they stand for."""
+
+    rows: Array
+    levels: list[tuple[str, list[str]]]
+    matrix: csr_array
 
 
 class Features:
-    """With `ages`, a date is read as its age in days at the application."""
+    """The parsed features of a table's rows. With `ages`, a date is read as its age in days at the application."""
 
     def __init__(self, table: pa.Table, kinds: Mapping[str, str], ages: bool = False) -> None:
         self._kinds = {name: KINDS[kind] for name, kind in kinds.items()}
@@ -40,32 +50,40 @@ class Features:
                 self.values |= unpacked(table[kind.stored_in], [name])
             if ages and kinds[name] == "date":
                 self.values[name] = pc.subtract(table["date"].combine_chunks(), self.values[name])
-        self._last: tuple[Any, Any, csr_array] | None = None
+        self._latest_flags: _Flags | None = None
 
     def matrix(self, rows: Array, levels: State) -> Array:
-        """`levels` is the state `encoder`: for each category, the values that get a column."""
-        columns = [
-            column
-            for name, prepared in self._prepared.items()
-            for column in self._kinds[name].columns(prepared, rows, _spelt(levels.get(name, ())))
-        ]
+        """Returns rows × columns, unscaled. `levels` is the state `encoder`: each category's values with a column."""
+        columns = []
+        for name, prepared in self._prepared.items():
+            columns += self._kinds[name].columns(prepared, rows, _spelt(levels.get(name, ())))
         return np.column_stack(columns) if columns else np.zeros((len(rows), 0))
 
     def flags(self, rows: Array, parts: Mapping[str, State]) -> csr_array:
-        """The methods of a study ask for the same rows in turn, and cutting text into words is slow."""
-        wanted = [(name, _spelt(levels)) for part in FLAGS for name, levels in parts.get(part, {}).items()]
-        if not (self._last and self._last[0] is rows and self._last[1] == wanted):
-            found = [self._kinds[name].flags(self.values[name].take(rows), levels) for name, levels in wanted]
-            self._last = rows, wanted, hstack(found, format="csr") if found else csr_array((len(rows), 0), dtype=bool)
-        return without(self._last[2], parts["muted"]["flags"]) if parts.get("muted") else self._last[2]
+        """Returns rows × the flags that `parts` names. Muted items are false for everyone."""
+        wanted = [(name, _spelt(levels)) for name, levels in _flagged(parts)]
+        # The methods of a study ask for the same rows in turn, and cutting text into words is slow.
+        latest = self._latest_flags
+        if latest is None or latest.rows is not rows or latest.levels != wanted:
+            blocks = [self._kinds[name].flags(self.values[name].take(rows), levels) for name, levels in wanted]
+            matrix = hstack(blocks, format="csr") if blocks else csr_array((len(rows), 0), dtype=bool)
+            latest = _Flags(rows, wanted, matrix)
+            self._latest_flags = latest
+        return without(latest.matrix, parts["muted"]["flags"]) if parts.get("muted") else latest.matrix
 
     @cached_property
     def _prepared(self) -> dict[str, Any]:
         return {name: self._kinds[name].prepare(values) for name, values in self.values.items()}
 
 
+def _flagged(parts: Mapping[str, State]) -> Iterator[tuple[str, Array]]:
+    """Yields each feature that has flags with their levels, in the order of the flags."""
+    for part in FLAGS:
+        yield from parts.get(part, {}).items()
+
+
 def _spelt(levels: Iterable[str]) -> list[str]:
-    """A model in a lake of an earlier format holds its levels as they were typed, such as `10 m²`."""
+    """Gives levels their one spelling. A model of an earlier lake format holds them as typed, such as `10 m²`."""
     return [as_level(str(level)) for level in levels]
 
 

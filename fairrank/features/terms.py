@@ -15,8 +15,6 @@ from fairrank.features.unlisted_names import used_as_names
 from fairrank.features.word_lists import may_be_term
 from fairrank.features.words import words_of
 
-__all__ = ["choose_terms", "job_related", "presence"]
-
 LEAST_USERS = 20
 MOST_TERMS = 300
 FALSE_DISCOVERIES = 0.2
@@ -30,7 +28,10 @@ BLOCK_BYTES = 16_000_000
 def choose_terms(
     cells: pa.Array, person: Array, score: Array, pool: Array, groupings: Sequence[Array], most: int = MOST_TERMS
 ) -> list[str]:
-    """The words that go with the score within pools and groups, then the commonest others. In alphabetical order."""
+    """Chooses the words that go with the score within pools and groups, and then the commonest others.
+
+    `person` has a code for each cell's writer, since one may apply several times. The terms come in alphabetical order.
+    """
     from scipy.stats import false_discovery_control  # Slow to import, and ranking needs only `presence`.
 
     people = np.unique(person, return_inverse=True)[1]
@@ -41,23 +42,29 @@ def choose_terms(
     rows_of = csr_array((np.ones(len(people), bool), (people, np.arange(len(people)))))
     common = np.flatnonzero((rows_of @ present).sum(axis=0) >= LEAST_USERS)
     wanted = common[[may_be_term(word) for word in words.vocabulary.take(common).to_pylist()]]
-    is_name, proper = used_as_names(words, wanted)
-    terms, present = np.array(words.vocabulary.take(wanted).to_pylist(), dtype=str), present[:, wanted]
+    is_name, is_proper = used_as_names(words, wanted)
+    terms = np.array(words.vocabulary.take(wanted).to_pylist(), dtype=str)
+    present = present[:, wanted]
     allowed = ~is_name & job_related(present, terms.tolist(), score, pool, groupings)
-    terms, present, proper = terms[allowed], present[:, allowed], proper[allowed]
+    terms = terms[allowed]
+    present = present[:, allowed]
+    is_proper = is_proper[allowed]
 
-    evidence, users = np.abs(strength(present, score, pool, groupings)), present.sum(axis=0)
+    evidence = np.abs(strength(present, score, pool, groupings))
+    users = present.sum(axis=0)
     clear = false_discovery_control(2 * ndtr(-evidence)) <= FALSE_DISCOVERIES
     # The rest go by how common they are: the ranker learns from these same rows, and would trust the lucky ones.
     order = np.lexsort((terms, -users, -evidence * clear))
     # A proper noun may be someone's name, and boilerplate says nothing, so those need evidence.
-    eligible = clear | (~proper & (users <= BOILERPLATE * len(people)))
-    return sorted(terms[order[eligible[order]][:most]].tolist())
+    eligible = clear | (~is_proper & (users <= BOILERPLATE * len(people)))
+    best_first = order[eligible[order]]
+    return sorted(terms[best_first[:most]].tolist())
 
 
 def presence(cells: pa.Array, terms: Sequence[str]) -> csr_array:
-    """Rows × terms: True where the cell uses the term. A null cell uses none."""
-    cells, wanted = single(cells), pa.array(list(terms), pa.string())
+    """Returns rows × terms, true where the cell uses the term. A null cell uses none."""
+    cells = single(cells)
+    wanted = pa.array(list(terms), pa.string())
     if len(cells) == 0 or len(terms) == 0:
         return csr_array((len(cells), len(terms)), dtype=bool)
     sizes = pc.binary_length(cells.cast(pa.large_string())).fill_null(0).to_numpy()

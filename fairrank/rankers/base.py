@@ -7,6 +7,8 @@ from fairrank.arrays.types import Array, Fit, Settings, State, TrainingSet
 
 
 class Ranker(Settings):
+    """A ranker holds only its settings. What it learns is a `State`, which is passed back to it."""
+
     kind: str
     per_occupation: bool = False
     learns: ClassVar[bool] = True
@@ -26,26 +28,27 @@ class Ranker(Settings):
         return None
 
     @abstractmethod
-    def fit(self, rows: TrainingSet) -> Fit: ...
+    def fit(self, rows: TrainingSet) -> Fit:
+        """Learns from the rows of one occupation, or of all."""
 
     def fit_occupation(self, rows: TrainingSet, pooled: State | None, k: int) -> Fit:
-        """One occupation's fit, for a shortlist of k. `pooled` was learnt on the first columns of `rows`."""
+        """Fits one occupation, for a shortlist of k. `pooled` was learnt on the first columns of `rows`."""
         return self.fit(rows)
 
     @abstractmethod
     def predict(self, state: State, features: Array) -> Array:
-        """Higher is better. A row's value depends on that row alone."""
+        """Returns a score for each row, where higher is better. A score depends on that row alone."""
 
     def points(self, state: State, features: Array) -> Array | None:
-        """Rows × columns, adding up to `predict`. None if the score is not such a sum."""
+        """Returns rows × columns of points that add up to `predict`, or None if the score is not such a sum."""
         return None
 
     def curves(self, state: State) -> list[tuple[int, Array, Array]] | None:
-        """For each column with any points: its index, its scaled knots and the points there. None as for `points`."""
+        """Returns each column that has points, with its scaled knots and the points there. None as for `points`."""
         return None
 
     def label(self, state: State) -> str:
-        """The name of what really ranks with this state."""
+        """Returns the name of what really ranks with this state."""
         return self.kind
 
     def estimates_group(self, state: State) -> bool:

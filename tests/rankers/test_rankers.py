@@ -10,7 +10,7 @@ from sklearn.metrics import ndcg_score
 from fairrank.arrays.group_model import group_auc
 from fairrank.arrays.segments import places
 from fairrank.rankers import ExposureRankNet, GroupOffset, RankNet
-from fairrank.rankers.ranknet.ranker import sample_pairs
+from fairrank.rankers.ranknet.pairs import sample_pairs
 from tests.samples import planted
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import RidgeCV
 
 from benchmarks.occupations import LISTINGS, OUTCOMES, listed
 from fairrank.arrays import states
-from fairrank.arrays.types import Column
+from fairrank.arrays.types import Column, Units
 from fairrank.rankers import Auto, Scorecard
 from tests.samples import planted, training_set
 
@@ -113,7 +113,7 @@ def test_it_says_when_there_is_nothing_to_learn():
 
 def test_the_curves_are_the_model_at_round_knots_inside_the_data():
     low, span = np.array([31_417.0, 0.13, 0]), np.array([58_291.0, 3.71, 1])
-    rows = judged(lambda x: x[:, 0] ** 2 + np.sqrt(x[:, 1]), units=(low, span))
+    rows = judged(lambda x: x[:, 0] ** 2 + np.sqrt(x[:, 1]), units=Units(low, span))
     state = CARD.fit(rows).state
     for (column, knots, points), step in zip(CARD.curves(state), (1000, 0.1), strict=True):
         steps = (low[column] + span[column] * knots) / step

@@ -11,7 +11,8 @@ from benchmarks import exports
 from benchmarks.features import cells, judged
 from fairrank.features import terms
 from fairrank.features.items import items, kind_of, looks_like
-from fairrank.features.terms import choose_terms, job_related, presence
+from fairrank.features.relevance import job_related
+from fairrank.features.terms import choose_terms, presence
 
 
 @pytest.fixture(scope="module")

@@ -1,18 +1,19 @@
 """RankNet with a penalty on unequal exposure, in the manner of DELTR (Zehlike and Castillo)."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 
 from fairrank.arrays.types import UNKNOWN, Fit, TrainingSet
+from fairrank.rankers.ranknet.network import Penalty
 from fairrank.rankers.ranknet.ranker import RankNet
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 NO_CONTRAST = "the training rows do not hold both protected and other people"
+LEAST_EXPOSED = 5
 
 
 def has_contrast(rows: TrainingSet) -> bool:
@@ -33,16 +34,16 @@ class ExposureRankNet(RankNet):
     def fit(self, rows: TrainingSet) -> Fit:
         return super().fit(rows) if has_contrast(rows) else Fit.skipped(NO_CONTRAST)
 
-    def _penalty(self, rows: TrainingSet) -> Callable[["Tensor"], "Tensor | float"]:
+    def _penalty(self, rows: TrainingSet) -> Penalty:
+        """The square of the protected group's surplus in the top of the representative rows."""
         import torch
 
         applicant_rows = torch.from_numpy(np.flatnonzero(rows.is_representative))
         rows = rows.applicants()
         known = rows.protected != UNKNOWN
-        flags = rows.protected[known]
-        surplus = torch.tensor(np.where(known, (rows.protected - flags.mean()) / flags.std(), 0), dtype=torch.float32)
-
-        depth = min(len(rows) // 2, max(5, round(self.top * len(rows))))
+        standardised = (rows.protected - rows.protected[known].mean()) / rows.protected[known].std()
+        surplus = torch.tensor(np.where(known, standardised, 0), dtype=torch.float32)
+        depth = min(len(rows) // 2, max(LEAST_EXPOSED, round(self.top * len(rows))))
 
         def squared_gap(score: "Tensor") -> "Tensor":
             score = score[applicant_rows]

@@ -35,9 +35,10 @@ class GroupOffset(RankNet):
 
 
 def fit_offset(rows: TrainingSet, size: float) -> State:
-    """What a ranker's state gains, so that someone who is surely protected scores `size` more."""
+    """Returns what a ranker's state gains, so that someone who is surely protected scores `size` more."""
     return {"group_model": fit_group_model(rows.features, rows.protected), "offset": np.array(size)}
 
 
 def bonus(state: State, features: Array) -> Array:
+    """Returns what each row gains by looking like the protected group."""
     return state["offset"] * probability(state["group_model"], features)

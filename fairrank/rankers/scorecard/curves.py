@@ -26,11 +26,12 @@ class Curve(NamedTuple):
 
 
 def from_slopes(column: int, knots: Array, slopes: Array) -> Curve:
+    """Returns the curve that has these slopes between its knots."""
     return Curve(column, knots, np.append(0, np.cumsum(slopes * np.diff(knots))))
 
 
 def pack(curves: Iterable[Curve]) -> State:
-    """One entry for each knot. A curve that is zero throughout is left out."""
+    """Returns the state, which has an entry for each knot. A curve that is zero throughout is left out."""
     curves = [curve for curve in curves if curve.points.any()]
     return {
         "columns": np.array([curve.column for curve in curves for _ in curve.knots], dtype=int),
@@ -41,19 +42,23 @@ def pack(curves: Iterable[Curve]) -> State:
 
 def unpack(state: State) -> list[Curve]:
     columns = state["columns"]
-    return [Curve(int(columns[at[0]]), state["knots"][at], state["points"][at]) for at in segments(columns)]
+    return [
+        Curve(int(columns[entries[0]]), state["knots"][entries], state["points"][entries])
+        for entries in segments(columns)
+    ]
 
 
 def ramps(knots: Array, values: Array) -> Array:
-    """Segments × values: how far each value has come along each segment."""
+    """Returns segments × values: how far each value has come along each segment."""
     if len(knots) == 2:
         return values[None] - knots[0]
-    low, high = np.append(-np.inf, knots[1:-1]), np.append(knots[1:-1], np.inf)
+    low = np.append(-np.inf, knots[1:-1])
+    high = np.append(knots[1:-1], np.inf)
     return np.clip(values, low[:, None], high[:, None]) - knots[:-1, None]
 
 
 def height(knots: Array, slopes: Array, values: Array) -> Array:
-    """Summed in a fixed order, since a person's points must not depend on who else is scored."""
+    """Returns a curve's points at these values. The sum has a fixed order, so that no other row affects it."""
     total = np.zeros(len(values))
     for slope, ramp in zip(slopes, ramps(knots, values), strict=True):
         total += slope * ramp
@@ -61,6 +66,7 @@ def height(knots: Array, slopes: Array, values: Array) -> Array:
 
 
 def points(state: State, features: Array) -> Array:
+    """Returns rows × columns: the points that each value earns."""
     table = np.zeros(features.shape, order="F")
     for rows, column, earned in _earned(state, features):
         table[rows, column] = earned
@@ -68,6 +74,7 @@ def points(state: State, features: Array) -> Array:
 
 
 def total(state: State, features: Array) -> Array:
+    """Returns each row's score."""
     scores = np.zeros(len(features))
     for rows, _, earned in _earned(state, features):
         scores[rows] += earned
@@ -75,6 +82,7 @@ def total(state: State, features: Array) -> Array:
 
 
 def _earned(state: State, features: Array) -> Iterator[tuple[slice, int, Array]]:
+    """Yields a block of rows, a column, and the points that those rows earn by it."""
     lines = [(curve.column, curve.knots, curve.slopes) for curve in unpack(state)]
     for start in range(0, len(features), BLOCK):
         rows = slice(start, start + BLOCK)

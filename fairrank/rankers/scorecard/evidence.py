@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -13,74 +14,100 @@ from fairrank.rankers.scorecard.terms import Terms
 
 STRICT_P = 0.002
 """The test for a column that goes with a group, and for a curve with no trend: about three standard errors."""
-TELLS_P, LEVEL_TELLS_P = 0.1, 0.001
-"""From when a column goes with a group. Levels are many and each is weak, so only sure cases are tested alone."""
+TELLS_P = 0.1
+"""Under this p-value, a column is taken to go with a group."""
+LEVEL_TELLS_P = 0.001
+"""The same for a level. Levels are many and each is weak, so only sure cases are tested alone."""
 ODDS = 2
 """Twice the log of odds of about three to one."""
 
 
+class _Test(NamedTuple):
+    positions: Array
+    """The terms that stay or go together."""
+    margin: Callable[[], float]
+    """The evidence to spare, in twice the log odds, given the terms that have gone. Below zero, these go too."""
+
+
 class Evidence:
-    """Each test gives a margin, in twice the log odds. Below zero, its terms get no points."""
+    """Tests the terms one after another, and revises the belief in the others whenever some go."""
 
     def __init__(self, regression: Regression, alone: Belief, pooled: Array) -> None:
-        self._regression, self._design, self._pooled = regression, regression.design, pooled
-        self._mean, self._covariance, self._variance = alone.mean.copy(), alone.covariance.copy(), alone.variance
-        self._kept = np.ones(len(pooled), dtype=bool)
-        self._usual = np.log(regression.freedom + 1)  # Schwarz's criterion.
-        spare = max(regression.freedom - len(self._design.curved) - 1, 2)
-        self._strict = max(self._usual, stdtrit(spare, STRICT_P / 2) ** 2)
+        self._regression = regression
+        self._design = regression.design
+        self._pooled = pooled
+        self._mean = alone.mean.copy()
+        self._covariance = alone.covariance.copy()
+        self._prior_variance = alone.variance
+        self._is_kept = np.ones(len(pooled), dtype=bool)
+        # An ordinary number must improve the fit by more than chance would, by the BIC.
+        self._usual_bar = np.log(regression.freedom + 1)
+        spare_rows = max(regression.freedom - len(self._design.curved) - 1, 2)
+        self._strict_bar = max(self._usual_bar, stdtrit(spare_rows, STRICT_P / 2) ** 2)
 
     def kept(self) -> Array:
-        """The terms that stay, with the controls. The weakest go first, so that of two near-copies one stays."""
-        for at, margin in sorted(self._tests(), key=lambda test: test[1]()):
-            if len(at := at[self._kept[at]]) and margin() < 0:
-                # What to believe of the other weights, given that these are zero.
-                gain = np.linalg.solve(self._covariance[np.ix_(at, at)], self._covariance[at]).T
-                self._mean -= gain @ self._mean[at]
-                self._covariance -= gain @ self._covariance[at]
-                self._kept[at] = False
-        return np.flatnonzero(self._kept)
+        """Returns the terms that stay, with the controls. The weakest go first, so one of two near-copies stays."""
+        for test in sorted(self._tests(), key=lambda test: test.margin()):
+            positions = self._still_kept(test.positions)
+            if len(positions) and test.margin() < 0:
+                self._drop(positions)
+        return np.flatnonzero(self._is_kept)
 
-    def _tests(self) -> list[tuple[Array, Callable[[], float]]]:
-        gram, controls = self._regression.gram, self._design.groups
+    def _still_kept(self, positions: Array) -> Array:
+        return positions[self._is_kept[positions]]
+
+    def _drop(self, positions: Array) -> None:
+        """Revises the belief in the other weights, given that these are zero."""
+        gain = np.linalg.solve(self._covariance[np.ix_(positions, positions)], self._covariance[positions]).T
+        self._mean -= gain @ self._mean[positions]
+        self._covariance -= gain @ self._covariance[positions]
+        self._is_kept[positions] = False
+
+    def _tests(self) -> list[_Test]:
+        """Returns a test for each category, list and text, each other column, and each level that tells a group."""
+        gram = self._regression.gram
+        groups = self._design.groups
         length = np.sqrt(gram.diagonal()) + 1e-9
-        correlation = np.abs(gram[:, controls] / length[:, None] / length[controls]).max(axis=1, initial=0)
-        telling = correlation * np.sqrt(self._regression.freedom)
-        tests: list[tuple[Array, Callable[[], float]]] = [
-            (at, partial(self._feature, at)) for at in self._design.levels
-        ]
+        correlation = np.abs(gram[:, groups] / length[:, None] / length[groups]).max(axis=1, initial=0)
+        link_to_group = correlation * np.sqrt(self._regression.freedom)  # In standard errors.
+        tests = [_Test(levels, partial(self._feature_margin, levels)) for levels in self._design.levels]
         for terms in self._design.columns:
-            if telling[terms.at[0]] > -ndtri((LEVEL_TELLS_P if terms.is_level else TELLS_P) / max(len(controls), 1)):
-                tests.append((terms.at, partial(self._column, terms, tells=True)))
-            elif not terms.is_level:
-                tests.append((terms.at, partial(self._column, terms, tells=False)))
+            p_value = LEVEL_TELLS_P if terms.is_level else TELLS_P
+            tells_group = link_to_group[terms.trend] > -ndtri(p_value / max(len(groups), 1))
+            if tells_group or not terms.is_level:
+                tests.append(_Test(terms.positions, partial(self._column_margin, terms, tells_group)))
         return tests
 
-    def _feature(self, levels: Array) -> float:
+    def _feature_margin(self, levels: Array) -> float:
         """A category, list or text stays if its levels count together, or if one stands out among so many."""
         if self._pooled[levels].any():
             return np.inf
-        levels = levels[self._kept[levels]]
-        estimate, error = unshrunk(self._mean[levels], self._covariance[levels, levels], self._variance[levels])
-        best = (estimate**2 / error).max() - ndtri(STRICT_P / 2 / len(levels)) ** 2
-        return max(self._against_none(levels) - ODDS, float(best))
+        levels = self._still_kept(levels)
+        estimate, error = unshrunk(self._mean[levels], self._covariance[levels, levels], self._prior_variance[levels])
+        best_level = (estimate**2 / error).max() - ndtri(STRICT_P / 2 / len(levels)) ** 2
+        return max(self._against_none(levels) - ODDS, float(best_level))
 
-    def _column(self, terms: Terms, tells: bool) -> float:
-        trend, needed = terms.at[0], self._strict if tells else self._usual
-        estimate, error = unshrunk(self._mean[trend], self._covariance[trend, trend], self._variance[trend])
-        margin = max(estimate**2 / error - needed, self._against_none(terms.at[1:]) - self._strict)
+    def _column_margin(self, terms: Terms, tells_group: bool) -> float:
+        """A column stays if its trend is clear, or its bends are, or it counts in the pooled scorecard."""
+        trend = terms.trend
+        bar = self._strict_bar if tells_group else self._usual_bar
+        estimate, error = unshrunk(self._mean[trend], self._covariance[trend, trend], self._prior_variance[trend])
+        margin = max(estimate**2 / error - bar, self._against_none(terms.bends) - self._strict_bar)
         # A pooled fit has one control for all occupations, so a little bias can reach a proxy there.
-        if np.abs(self._pooled[terms.at]).max() > (FROM_POOLED / 2 if tells else 0):
+        least_pooled_weight = FROM_POOLED / 2 if tells_group else 0
+        if np.abs(self._pooled[terms.positions]).max() > least_pooled_weight:
             # What counts in other occupations counts here, unless these rows favour no points.
             spread = error + FROM_POOLED**2
             misfit = (estimate - self._pooled[trend]) ** 2 / spread + np.log(spread / error)
             margin = max(margin, estimate**2 / error - misfit + ODDS)
         return float(margin)
 
-    def _against_none(self, at: Array) -> float:
-        """Twice the log of the Bayes factor for these terms, by the Savage-Dickey ratio."""
-        if len(at := at[self._kept[at]]) == 0:
+    def _against_none(self, positions: Array) -> float:
+        """Returns twice the log of the Bayes factor for these terms, by the Savage-Dickey ratio."""
+        positions = self._still_kept(positions)
+        if len(positions) == 0:
             return 0.0
-        factor = cho_factor(self._covariance[at][:, at], check_finite=False)
-        narrowing = np.log(self._variance[at] / factor[0].diagonal() ** 2).sum()
-        return float(self._mean[at] @ cho_solve(factor, self._mean[at], check_finite=False) - narrowing)
+        root, is_lower = cho_factor(self._covariance[positions][:, positions], check_finite=False)
+        narrowing = np.log(self._prior_variance[positions] / root.diagonal() ** 2).sum()
+        mean = self._mean[positions]
+        return float(mean @ cho_solve((root, is_lower), mean, check_finite=False) - narrowing)

@@ -4,6 +4,7 @@ One item's estimate depends on what is believed of the others, above all where e
 regression and the prior of `spike_slab` are solved in turn, which is expectation propagation.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import betaln, ndtri
 from fairrank.arrays.types import Array
 from fairrank.rankers.scorecard import spike_slab
 from fairrank.rankers.scorecard.curves import Curve
-from fairrank.rankers.scorecard.regression import WIDE, Belief, Regression, unshrunk
+from fairrank.rankers.scorecard.regression import WIDE, Belief, Estimate, Regression, places_among, unshrunk
 
 ROUNDS = 4
 STEP = 0.8
@@ -33,6 +34,9 @@ DOUBTFUL = 2
 """Under so many standard errors, an item owes its points to the pooled fit or to the other items."""
 TRIFLING = 0.005
 """The share of the score's variance that may go with the slightest of those."""
+HALF_NORMAL_MEAN = 0.8
+HALF_NORMAL_VARIANCE = 0.36
+"""Weights that have a direction follow half a bell curve, whose moments these are."""
 
 
 class Selection(NamedTuple):
@@ -46,8 +50,7 @@ class Selection(NamedTuple):
 def select(regression: Regression, alone: Belief, terms: Array, pooled: Array) -> Selection:
     """Takes the items that earn no points out of `terms`. `alone` and `pooled` are about all of the design's terms."""
     direction_of = regression.design.item_directions
-    worded = (levels for levels in regression.design.levels if levels[0] in direction_of)
-    features = [at for levels in worded if len(at := np.flatnonzero(np.isin(terms, levels)))]
+    features = places_among(terms, [levels for levels in regression.design.levels if levels[0] in direction_of])
     if not features:
         return Selection(terms, terms[:0])
     directions = np.array([direction_of.get(term) or 0 for term in terms])
@@ -83,25 +86,31 @@ def without_trifles(fitted: list[Curve], regression: Regression, doubtful: Array
     weights = np.zeros(len(regression.gram))
     for curve in fitted:
         terms = terms_of[curve.column]
-        weights[terms.at] = curve.slopes if terms.is_level else np.linalg.solve(terms.to_slopes, curve.slopes)
+        if terms.is_level:
+            weights[terms.positions] = curve.slopes
+        else:
+            weights[terms.positions] = np.linalg.solve(terms.to_slopes, curve.slopes)
     variances = (weights**2 * regression.gram.diagonal())[doubtful]
     order = np.argsort(variances, kind="stable")
-    trifles = set(doubtful[order[np.cumsum(variances[order]) <= TRIFLING * (weights @ regression.gram @ weights)]])
-    return [curve for curve in fitted if terms_of[curve.column].at[0] not in trifles]
+    score_variance = weights @ regression.gram @ weights
+    is_trifle = np.cumsum(variances[order]) <= TRIFLING * score_variance
+    trifles = set(doubtful[order[is_trifle]])
+    return [curve for curve in fitted if terms_of[curve.column].trend not in trifles]
 
 
-def _estimates(belief: Belief) -> tuple[Array, Array]:
-    """Each term's estimate and its variance, with every prior but its own."""
+def _estimates(belief: Belief) -> Estimate:
+    """Returns each term's estimate, with every prior but its own."""
     shift, error = unshrunk(belief.mean - belief.centre, belief.covariance.diagonal(), belief.variance)
-    return belief.centre + shift, error
+    return Estimate(belief.centre + shift, error)
 
 
 def _stand_out(estimate: Array, error: Array) -> Array:
+    """Marks the estimates that are too large to be the luckiest of so many."""
     return np.abs(estimate) / np.sqrt(error) > -ndtri(STANDS_OUT_P / len(estimate))
 
 
 def _lent(pooled: Array, estimate: Array, error: Array, features: list[Array]) -> Array:
-    """The pooled weights that are evidence for this occupation, and zero in place of the others.
+    """Returns the pooled weights that are evidence for this occupation, and zero in place of the others.
 
     An item that counts in one occupation alone has a small pooled weight. Where this occupation clearly has such items
     of its own, other small pooled weights are probably other occupations' items.
@@ -120,13 +129,14 @@ def _lent(pooled: Array, estimate: Array, error: Array, features: list[Array]) -
 def _believe(
     estimate: Array, error: Array, features: list[Array], pooled: Array, directions: Array
 ) -> spike_slab.Weights:
-    """About every term, and all zero for those that are no item."""
+    """Returns what to believe of every term under the spike and slabs. It is all zero for those that are no item."""
     table = np.zeros((len(spike_slab.Weights._fields), len(estimate)))
     for items in features:
         # An item with pooled points has other prospects than one without, so the two kinds learn their priors apart.
-        for at in (items[pooled[items] != 0], items[pooled[items] == 0]):
-            if len(at):
-                table[:, at] = spike_slab.believe(estimate[at], error[at], pooled[at], directions[at[0]])
+        has_pooled_points = pooled[items] != 0
+        for alike in (items[has_pooled_points], items[~has_pooled_points]):
+            if len(alike):
+                table[:, alike] = spike_slab.believe(estimate[alike], error[alike], pooled[alike], directions[alike[0]])
     return spike_slab.Weights(*table)
 
 
@@ -152,13 +162,13 @@ def _most_count(
     """Whether the rows clearly favour "most of these items count a little" over "a few count and the rest do not"."""
 
     def log_odds(large: Array, small_width: float) -> float:
-        """That the `large` items count much, and the others have weights of this size."""
+        """Returns the log odds that the `large` items count much, and the others have weights of this size."""
         centre = belief.centre.copy()
         variance = belief.variance.copy()
-        # With a direction, these are the mean and the variance of half a bell curve.
-        centre[items] = np.where(large, 0, direction * 0.8 * small_width)
-        variance[items] = (0.36 if direction else 1) * small_width**2
-        if count := large.sum():
+        centre[items] = np.where(large, 0, direction * HALF_NORMAL_MEAN * small_width)
+        variance[items] = (HALF_NORMAL_VARIANCE if direction else 1) * small_width**2
+        count = large.sum()
+        if count:
             variance[items[large]] = (belief.mean**2 + belief.covariance.diagonal())[items[large]].mean()
         used = variance > 0
         evidence = regression.log_evidence(belief.terms[used], centre[used], variance[used], belief.noise)
@@ -174,4 +184,4 @@ def _most_count(
     # With no direction and no clear item, this repeats the test that the feature has passed as a whole.
     needed = MOST_COUNT if direction or clear.any() else 0
     choices = [stands_out, np.zeros(len(items), bool)] if stands_out.any() else [stands_out]
-    return any(log_odds(large, width) - few >= needed for large in choices for width in SMALL_WIDTHS)
+    return any(log_odds(large, width) - few >= needed for large, width in product(choices, SMALL_WIDTHS))

@@ -4,6 +4,7 @@ Its rows are independent, as pairs are not, so its standard errors hold. Weights
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
@@ -12,22 +13,35 @@ from scipy.special import softmax
 from fairrank.arrays.types import Array
 from fairrank.rankers.scorecard.terms import Design
 
-WIDE, TREND, FROM_POOLED, BEND, LEVEL = 1.0, 0.4, 0.12, 0.08, 0.15
-"""First guesses of the priors' widths. The data then sets all but the first."""
+WIDE = 1.0
+"""The width of the prior of a control, and of a trend while it is tested."""
+# First guesses of the other priors' widths, which the data then sets.
+TREND = 0.4
+FROM_POOLED = 0.12
+BEND = 0.08
+LEVEL = 0.15
+FIRST_NOISE = 0.5
 GUESS_WEIGHT = 0.5
 """A first guess counts as this many well-measured terms."""
 ROUNDS = 8
+SETTLED = 0.1
+"""The rounds end early when no variance changes by this share."""
+SHARPENING_ROUNDS = 2
 SCALES = np.array([[1], [1 / 30], [5], [25]])
 """The variances that a level may have, as multiples of its feature's."""
+MIXTURE_ROUNDS = 60
+IMAGINED_PLAIN_LEVELS = 3
+"""So many imagined levels of the feature's own variance keep the mixture plain until the data says otherwise."""
 MIXED = 3
-"""The gain in log likelihood from which a feature's levels count as a mixture of those."""
+"""The gain in log likelihood from which a feature's levels count as a mixture of the SCALES."""
 
 
 @dataclass(frozen=True)
 class Belief:
-    """A normal prior and posterior for the weights of some terms."""
+    """A normal prior (`centre`, `variance`) and posterior (`mean`, `covariance`) for the weights of some terms."""
 
     terms: Array
+    """Their positions in the design."""
     centre: Array
     variance: Array
     mean: Array
@@ -35,38 +49,60 @@ class Belief:
     noise: float
     """The variance of the judgement that is left unexplained."""
 
+    @property
+    def measured(self) -> Array:
+        """For each term, from 0 to 1: how far the rows decide its weight, and not the prior."""
+        return 1 - self.covariance.diagonal() / self.variance
+
+
+class Estimate(NamedTuple):
+    value: Array
+    error: Array
+    """As a variance."""
+
+
+class _Family(NamedTuple):
+    """Terms that share the variance of their prior."""
+
+    positions: Array
+    first_width: float
+
 
 class Regression:
     def __init__(self, design: Design, judgement: Array, freedom: int) -> None:
         """`judgement` is centred in each pool, which leaves `freedom` rows' worth, and has a variance of one."""
-        self.design, self.freedom = design, freedom
+        self.design = design
+        self.freedom = freedom
+        self.gram = design.values @ design.values.T
         self._judgement = judgement
-        self.gram, self._moment = design.values @ design.values.T, design.values @ judgement
-        self._families = [(terms.at[1:], BEND) for terms in design.curved] + [(at, LEVEL) for at in design.levels]
+        self._moment = design.values @ judgement
+        self._families = [_Family(terms.bends, BEND) for terms in design.curved]
+        self._families += [_Family(levels, LEVEL) for levels in design.levels]
 
     def alone(self) -> Belief:
-        """About every term, from these rows only. Trends have a wide prior, so that they can be tested."""
+        """Returns the belief in every term from these rows only. Trends have a wide prior, to be tested."""
         return self._learn(np.arange(len(self.gram)), np.zeros(len(self.gram)), self._families)
 
     def around(self, pooled: Array, terms: Array, alone: Belief, widest: float) -> Belief:
-        """About the given terms, shrunk towards the pooled weights. No level's prior is wider than `widest`."""
-        trends = np.array([own.at[0] for own in self.design.curved], dtype=int)
-        families = [*self._families, (trends, FROM_POOLED if pooled.any() else TREND)]
+        """Returns the belief in these terms, shrunk towards the pooled weights. No level's prior exceeds `widest`."""
+        trends = np.array([column.trend for column in self.design.curved], dtype=int)
+        families = [*self._families, _Family(trends, FROM_POOLED if pooled.any() else TREND)]
         return self._sharpen(self._learn(terms, pooled[terms], families, alone), widest)
 
     def posterior(self, terms: Array, centre: Array, variance: Array, noise: float) -> Belief:
+        """Returns the belief in these terms under the given prior."""
         return _posterior(self._gram_of(terms), self._moment[terms], terms, centre, variance, noise)
 
     def noise(self, belief: Belief) -> float:
-        """The variance of the judgement that the belief leaves unexplained."""
-        weights = np.bincount(belief.terms, belief.mean, len(self.gram))
+        """Returns the variance of the judgement that the belief leaves unexplained."""
+        weights = self._all_weights(belief)
         residual = max(self.freedom - 2 * weights @ self._moment + weights @ self.gram @ weights, 0)
-        measured = (1 - belief.covariance.diagonal() / belief.variance).sum()
+        spare_rows = max(self.freedom - belief.measured.sum(), 0)
         # The floor keeps a judgement that is an exact sum of features from asking for infinite log-odds.
-        return max((residual + GUESS_WEIGHT / 2) / (max(self.freedom - measured, 0) + GUESS_WEIGHT), 1e-3)
+        return max((residual + GUESS_WEIGHT * FIRST_NOISE) / (spare_rows + GUESS_WEIGHT), 1e-3)
 
     def log_evidence(self, terms: Array, centre: Array, variance: Array, noise: float) -> float:
-        """The log likelihood of the judgement under a prior, but for a constant.
+        """Returns the log likelihood of the judgement under a prior, but for a constant.
 
         Only the ratio of `variance` to `noise` counts, since the noise is set to its likeliest value.
         """
@@ -76,83 +112,103 @@ class Regression:
         gram[np.diag_indices(len(terms))] += noise / variance
         root = cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
         explained = (solve_triangular(root, moment, lower=True, check_finite=False) ** 2).sum()
+        unexplained = max(squares - explained, 0) + GUESS_WEIGHT * FIRST_NOISE
         narrowing = np.log(root.diagonal() ** 2 * variance / noise).sum()
-        return float(-0.5 * (self.freedom * np.log(max(squares - explained, 0) + GUESS_WEIGHT / 2) + narrowing))
+        return float(-0.5 * (self.freedom * np.log(unexplained) + narrowing))
 
     def skew(self, belief: Belief) -> Array:
-        """By how much to multiply the variance of each term's estimate, for the noise of the rows that have the term.
+        """Returns a factor for the variance of each term's estimate, for the noise of the rows that have the term.
 
         Where hires are rare, two lucky ones would otherwise look like a pattern.
         """
         values = self.design.values
-        squares = (self._judgement - np.bincount(belief.terms, belief.mean, len(values)) @ values) ** 2
+        squares = (self._judgement - self._all_weights(belief) @ values) ** 2
         among_users = np.einsum("tr,tr,r->t", values, values, squares)
         usual = self.gram.diagonal() * squares.mean()
         return np.sqrt(np.maximum(among_users / np.maximum(usual, 1e-12), 1))[belief.terms]
 
+    def _all_weights(self, belief: Belief) -> Array:
+        """The weight of every term of the design, with zero for those that the belief leaves out."""
+        return np.bincount(belief.terms, belief.mean, len(self.gram))
+
     def _gram_of(self, terms: Array) -> Array:
         return self.gram.take(terms, axis=0).take(terms, axis=1)
 
-    def _learn(
-        self, terms: Array, centre: Array, families: list[tuple[Array, float]], start: Belief | None = None
-    ) -> Belief:
+    def _learn(self, terms: Array, centre: Array, families: list[_Family], start: Belief | None = None) -> Belief:
         """Gives each family of terms the prior variance under which the data is likeliest (MacKay 1992)."""
-        family, guess = np.zeros(len(self.gram), dtype=int), np.array([WIDE, *(width for _, width in families)]) ** 2
-        for number, (at, _) in enumerate(families, 1):
-            family[at] = number
-        family, gram, moment = family[terms], self._gram_of(terms), self._moment[terms]
-        variance, noise = (start.variance[terms], start.noise) if start else (guess[family], 0.5)
+        # The number 0 is for the terms in no family, whose prior stays wide.
+        family_of = np.zeros(len(self.gram), dtype=int)
+        for number, family in enumerate(families, 1):
+            family_of[family.positions] = number
+        family_of = family_of[terms]
+        guess = np.array([WIDE, *(family.first_width for family in families)]) ** 2
+        variance = start.variance[terms] if start else guess[family_of]
+        noise = start.noise if start else FIRST_NOISE
+        gram = self._gram_of(terms)
         for _ in range(ROUNDS):
-            belief = _posterior(gram, moment, terms, centre, variance, noise)
-            mean, measured = belief.mean, 1 - belief.covariance.diagonal() / variance
-            squares, count = (np.bincount(family, part, len(guess)) for part in ((mean - centre) ** 2, measured))
-            variance = np.where(family, ((squares + GUESS_WEIGHT * guess) / (count + GUESS_WEIGHT))[family], variance)
+            belief = _posterior(gram, self._moment[terms], terms, centre, variance, noise)
+            squares = np.bincount(family_of, (belief.mean - centre) ** 2, len(guess))
+            measured_terms = np.bincount(family_of, belief.measured, len(guess))
+            family_variance = (squares + GUESS_WEIGHT * guess) / (measured_terms + GUESS_WEIGHT)
+            variance = np.where(family_of > 0, family_variance[family_of], variance)
             noise = self.noise(belief)
-            if np.abs(np.append(variance / belief.variance, noise / belief.noise) - 1).max() < 0.1:
+            change = np.append(variance / belief.variance, noise / belief.noise) - 1
+            if np.abs(change).max() < SETTLED:
                 break
         return belief
 
     def _sharpen(self, belief: Belief, widest: float) -> Belief:
-        """Where a few of a feature's levels carry its weight, those few are shrunk less and the others more."""
-        terms, common = belief.terms, belief.variance
-        features = [at for levels in self.design.levels if len(at := np.flatnonzero(np.isin(terms, levels)))]
-        for _ in range(2):
-            variance, uncertainty = common.copy(), belief.covariance.diagonal()
-            estimate, error = unshrunk(belief.mean - belief.centre, uncertainty, belief.variance)
-            for at in features:
-                variance[at] = np.minimum(_own_variances(estimate[at], error[at], common[at[0]]), widest**2)
+        """Where a few of a feature's levels carry its weight, shrinks those few less and the others more."""
+        common_variance = belief.variance
+        features = places_among(belief.terms, self.design.levels)
+        for _ in range(SHARPENING_ROUNDS):
+            variance = common_variance.copy()
+            estimate, error = unshrunk(belief.mean - belief.centre, belief.covariance.diagonal(), belief.variance)
+            for levels in features:
+                level_variances = _level_variances(estimate[levels], error[levels], common_variance[levels[0]])
+                variance[levels] = np.minimum(level_variances, widest**2)
             if np.array_equal(variance, belief.variance):
                 break
-            belief = self.posterior(terms, belief.centre, variance, belief.noise)
+            belief = self.posterior(belief.terms, belief.centre, variance, belief.noise)
         return belief
 
 
-def unshrunk(mean: Array, uncertainty: Array, variance: Array) -> tuple[Array, Array]:
-    """The estimate and its variance without a term's own prior, which is centred on zero and has that `variance`."""
+def places_among(terms: Array, features: list[Array]) -> list[Array]:
+    """Returns where in `terms` each feature's terms stand. A feature with none there is left out."""
+    places = [np.flatnonzero(np.isin(terms, positions)) for positions in features]
+    return [of_feature for of_feature in places if len(of_feature)]
+
+
+def unshrunk(mean: Array, uncertainty: Array, variance: Array) -> Estimate:
+    """Returns each term's estimate without its own prior, which is centred on zero and has that `variance`."""
     measured = np.maximum(1 - uncertainty / variance, 1e-9)
-    return mean / measured, uncertainty / measured
+    return Estimate(mean / measured, uncertainty / measured)
 
 
 def _posterior(gram: Array, moment: Array, terms: Array, centre: Array, variance: Array, noise: float) -> Belief:
+    diagonal = np.diag_indices(len(terms))
     precision = gram / noise
-    precision[np.diag_indices(len(terms))] += 1 / variance
+    precision[diagonal] += 1 / variance
     # The inverse of a positive definite matrix, in a third of the time of the general way.
-    half = lapack.dpotri(lapack.dpotrf(precision.T, overwrite_a=True)[0], overwrite_c=True)[0]
-    covariance = half + half.T
-    covariance[np.diag_indices(len(terms))] /= 2
-    return Belief(terms, centre, variance, centre + covariance @ (moment - gram @ centre) / noise, covariance, noise)
+    root, _status = lapack.dpotrf(precision.T, overwrite_a=True)
+    triangle, _status = lapack.dpotri(root, overwrite_c=True)
+    covariance = triangle + triangle.T
+    covariance[diagonal] /= 2
+    mean = centre + covariance @ (moment - gram @ centre) / noise
+    return Belief(terms, centre, variance, mean, covariance, noise)
 
 
-def _own_variances(estimate: Array, error: Array, common: float) -> Array:
-    """Prior variances that shrink each estimate as a mixture of normals would, with its shares fitted by EM."""
-    widths = common * SCALES
-    likelihood = softmax(-0.5 * (estimate**2 / (widths + error) + np.log(widths + error)), axis=0)
+def _level_variances(estimate: Array, error: Array, common: float) -> Array:
+    """Returns prior variances that shrink each estimate as a mixture of normals would, with its shares fitted by EM."""
+    variances = common * SCALES
+    likelihood = softmax(-0.5 * (estimate**2 / (variances + error) + np.log(variances + error)), axis=0)
+    imagined = IMAGINED_PLAIN_LEVELS * (SCALES == 1)
     shares = np.full(SCALES.shape, 1 / len(SCALES))
-    for _ in range(60):
+    for _ in range(MIXTURE_ROUNDS):
         belonging = shares * likelihood / (shares * likelihood).sum(axis=0)
-        # Three imagined levels of the common variance keep the mixture plain until the data says otherwise.
-        shares = (belonging.sum(axis=1, keepdims=True) + 3 * (SCALES == 1)) / (len(estimate) + 3)
-    if np.log((shares * likelihood).sum(axis=0) / np.maximum(likelihood[0], 1e-300)).sum() < MIXED:
+        shares = (belonging.sum(axis=1, keepdims=True) + imagined) / (len(estimate) + IMAGINED_PLAIN_LEVELS)
+    gain_over_plain = np.log((shares * likelihood).sum(axis=0) / np.maximum(likelihood[0], 1e-300)).sum()
+    if gain_over_plain < MIXED:
         return np.full(len(estimate), common)
-    weight = belonging / (widths + error)
-    return (weight * widths).sum(axis=0) / weight.sum(axis=0)
+    weight = belonging / (variances + error)
+    return (weight * variances).sum(axis=0) / weight.sum(axis=0)

@@ -15,33 +15,38 @@ Row = dict[str, Any]
 
 
 def fit_row(part: str, fit: Fit, train_rows: int, **other_parts: State) -> Row:
-    learnt = other_parts | {"ranker" if part == "fallback" else part: fit.state}
+    """Returns a fit's status and state as one row. `other_parts` are further states to store with its own."""
+    state_name = "ranker" if part == "fallback" else part
+    learnt = other_parts | {state_name: fit.state}
     state = None if fit.status == "skipped" else states.dump(**learnt)
     return {"part": part, "status": fit.status, "reason": fit.reason, "train_rows": train_rows, "state": state}
 
 
 def fit_tables(fits: list[Row], config: Config) -> dict[str, pa.Table]:
-    """The status is open, and the state is not. A state is stored once, under the method that learnt it."""
+    """Splits rows into the open `models` and the restricted `model_states`, where a state is stored only once."""
     statuses = [{name: value for name, value in fit.items() if name != "state"} for fit in fits]
     return {"models": for_every_method(statuses, config), "model_states": _states(fits)}
 
 
 def shared_rows(encoders: Sequence[Parts], descriptions: Sequence[Description]) -> pa.Table:
-    """The rows of `model_states` that belong to no occupation."""
+    """Returns the rows of `model_states` that belong to no occupation."""
     rows = [
-        {"part": "encoder", "split": split, "status": "fitted", "state": states.dump(**own)}
-        for split, own in enumerate(encoders)
+        {"part": "encoder", "split": split, "status": "fitted", "state": states.dump(**encoder)}
+        for split, encoder in enumerate(encoders)
     ]
     return _states([*rows, *(description.row() for description in descriptions)])
 
 
 def for_every_method(rows: list[Row], config: Config) -> pa.Table:
     """Repeats a learner's rows for the methods that share it. A fallback is blind, and so the learner's alone."""
-    learners = {method.name: config.learner(method) for method in config.methods}
-    own = ((name, row) for name, learner in learners.items() for row in rows if row["method"] == learner)
-    return records(
-        [row | {"method": name} for name, row in own if name == row["method"] or row.get("part") != "fallback"]
-    )
+    repeated = []
+    for method in config.methods:
+        learner = config.learner(method)
+        for row in rows:
+            is_shared = method.name == learner or row.get("part") != "fallback"
+            if row["method"] == learner and is_shared:
+                repeated.append(row | {"method": method.name})
+    return records(repeated)
 
 
 def _states(rows: list[Row]) -> pa.Table:

@@ -10,21 +10,30 @@ from fairrank.rankers import Ranker
 
 
 def scorecard_rows(ranker: Ranker, state: State, rows: TrainingSet, source: Source) -> Iterator[dict[str, Any]]:
-    """A row for each knot of a curve, and one for each value, item or term that has points."""
+    """Yields a row for each knot of a curve, and one for each value, item or term that has points."""
     assert rows.units is not None
     for index, knots, points in ranker.curves(state) or ():
-        column, (low, span) = rows.columns[index], (own[index] for own in rows.units)
+        column = rows.columns[index]
+        low = rows.units.low[index]
+        span = rows.units.span[index]
         if column.level is not None:
             earned = (points[-1] - points[0]) / (knots[-1] - knots[0]) / span
             yield {"feature": column.feature, "level": column.level, "knot": None, "points": earned}
             continue
-        for knot, earned in zip(low + span * knots, points, strict=True):
-            knot = float(f"{knot if abs(knot) > 1e-9 * span else 0:.10g}")
+        for unscaled_knot, earned in zip(low + span * knots, points, strict=True):
+            knot = _without_rounding_error(unscaled_knot, span)
             yield {"feature": column.feature, "level": spelt(knot, column.kind, source), "knot": knot, "points": earned}
 
 
 def spelt(value: float, kind: str, source: Source) -> str:
-    """A number as a recruiter would write it."""
+    """Returns a number as a recruiter would write it."""
     if kind == "date":
         return f"{value:.0f} days before" if source.date else str(date(1970, 1, 1) + timedelta(value))
-    return ("no", "yes")[int(value)] if kind == "boolean" and value in (0, 1) else f"{value:.10g}"
+    if kind == "boolean" and value in (0, 1):
+        return "yes" if value else "no"
+    return f"{value:.10g}"
+
+
+def _without_rounding_error(knot: float, span: float) -> float:
+    """A knot was a round number before it was scaled."""
+    return float(f"{knot:.10g}") if abs(knot) > 1e-9 * span else 0.0

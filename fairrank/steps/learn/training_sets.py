@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.applications import Applications
-from fairrank.arrays.types import UNKNOWN, Array, Column, State, TrainingSet
+from fairrank.arrays.types import UNKNOWN, Array, Column, State, TrainingSet, Units
 from fairrank.columns import single
 from fairrank.config import Config
 from fairrank.features.encoder import layout
@@ -42,7 +42,7 @@ def training_set(
     units = None
     if scaler:
         flag_count = len(columns) - scaled.shape[1]
-        units = (np.append(scaler["low"], np.zeros(flag_count)), np.append(scaler["span"], np.ones(flag_count)))
+        units = Units(np.append(scaler["low"], np.zeros(flag_count)), np.append(scaler["span"], np.ones(flag_count)))
     representative = is_representative(examples)
     has_learning_sample = not representative.all()
     return TrainingSet(

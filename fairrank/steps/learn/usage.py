@@ -1,7 +1,8 @@
 """What each feature became, and how much of it a model can use."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,109 +19,152 @@ from fairrank.trained import Parts
 LEAST_ROWS = 20
 """A smaller input may lack a feature throughout by chance."""
 UNITS = {"category": "value", "list": "item", "text": "term"}
+SHARE_ROWS = 300
+"""About so many rows are enough to find the features' shares in a score."""
 Counts = Sequence[Mapping[str, Any]]
+"""Rows that `count` gave."""
+
+
+@dataclass
+class _Total:
+    """One feature's counts over all occupations."""
+
+    rows: int = 0
+    filled: int = 0
+    usable: int = 0
+    weight: float = 0
+    """Its share in the score, summed over the rows."""
+
+    @property
+    def fault(self) -> str:
+        """The commoner reason why cells are unusable."""
+        if self.rows - self.filled >= self.filled - self.usable:
+            return "blank or unreadable"
+        return "far outside what was seen in training"
 
 
 def count(people: Applications, rows: Array, parts: Parts, flags: csr_array) -> Iterator[dict[str, Any]]:
-    """For each feature: in how many of an occupation's rows it is filled, and in how many it is usable.
+    """Yields for each feature in how many of an occupation's rows it is filled, and in how many it is usable.
 
     A number is unusable far outside the training range, and any other cell if it holds nothing that was learnt.
     """
-    columns, scaler = layout(people.kinds, parts), parts["scaler"]
+    columns = layout(people.kinds, parts)
     matrix = people.features.matrix(rows, parts["encoder"])
-    low, high = (scaler["low"] + side * scaler["span"] for side in scaling.CLIP)
-    for name, kind in people.kinds.items():
-        own = np.array([column.feature == name for column in columns], bool)
-        dense, flagged = np.flatnonzero(own[: matrix.shape[1]]), np.flatnonzero(own[matrix.shape[1] :])
-        values = matrix[:, dense]
-        known = values == 1 if kind in UNITS else (values >= low[dense]) & (values <= high[dense])
-        usable = known.any(axis=1) | (flags[:, flagged].sum(axis=1) > 0 if len(flagged) else False)
-        filled = people.features.values[name].take(rows)
+    scaler = parts["scaler"]
+    lowest, highest = (scaler["low"] + edge * scaler["span"] for edge in scaling.CLIP)
+    for feature, kind in people.kinds.items():
+        is_of_feature = np.array([column.feature == feature for column in columns], bool)
+        its_columns = np.flatnonzero(is_of_feature[: matrix.shape[1]])
+        its_flags = np.flatnonzero(is_of_feature[matrix.shape[1] :])
+        values = matrix[:, its_columns]
+        if kind in UNITS:
+            is_usable = (values == 1).any(axis=1)
+        else:
+            is_usable = ((values >= lowest[its_columns]) & (values <= highest[its_columns])).any(axis=1)
+        if len(its_flags):
+            is_usable |= flags[:, its_flags].sum(axis=1) > 0
+        # Format 1 stored no shares, so there the features count alike.
+        share = parts["shares"].get(feature, 0) if "shares" in parts else 1 / len(people.kinds)
         yield {
-            **{
-                "feature": name,
-                "rows": len(rows),
-                "filled": len(rows) - filled.null_count,
-                "usable": int(usable.sum()),
-            },
-            "levels": [column.level for column in columns if column.feature == name and column.level],
-            # Format 1 stored no shares, so there the features count alike.
-            "share": float(parts.get("shares", {}).get(name, 0 if "shares" in parts else 1 / len(people.kinds))),
+            "feature": feature,
+            "rows": len(rows),
+            "filled": len(rows) - people.features.values[feature].take(rows).null_count,
+            "usable": int(is_usable.sum()),
+            "levels": [column.level for column in columns if column.feature == feature and column.level],
+            "share": float(share),
         }
 
 
 def shares(ranker: Ranker, state: State, features: Array, columns: Sequence[Column]) -> State:
-    """Each feature's share in the spread of the scores: how far they move when it is the same for everyone."""
-    features = features[:: len(features) // 300 + 1]
-    scores, moved = ranker.predict(state, features), {}
-    for name in dict.fromkeys(column.feature for column in columns):
-        own = [column.feature == name for column in columns]
-        moved[name] = (scores - ranker.predict(state, np.where(own, features.mean(axis=0), features))).var()
-    return {name: np.array(round(own / (sum(moved.values()) or 1), 4)) for name, own in moved.items()}
+    """Returns each feature's share in the spread of the scores: how far they move when it is the same for everyone."""
+    features = features[:: len(features) // SHARE_ROWS + 1]
+    scores = ranker.predict(state, features)
+    movements = {}
+    for feature in dict.fromkeys(column.feature for column in columns):
+        is_of_feature = [column.feature == feature for column in columns]
+        levelled = np.where(is_of_feature, features.mean(axis=0), features)
+        movements[feature] = (scores - ranker.predict(state, levelled)).var()
+    total = sum(movements.values()) or 1
+    return {feature: np.array(round(movement / total, 4)) for feature, movement in movements.items()}
 
 
 def table(counts: Counts, kinds: Mapping[str, str], findings: Mapping[str, Mapping[str, str]]) -> list[dict[str, Any]]:
-    """The rows of `feature_usage`. `findings` holds what the checks said of each feature."""
-    totals, levels = _totals(counts), defaultdict(set)
+    """Returns the rows of `feature_usage`. `findings` holds what the checks said of each feature."""
+    totals = _totals(counts)
+    levels = defaultdict(set)
     for counted in counts:
         levels[counted["feature"]].update(counted["levels"])
     rows = []
-    for name, kind in kinds.items():
-        row: dict[str, Any] = {
-            "feature": name,
-            "kind": kind,
-            "status": "used",
-            "reason": None,
-            **findings.get(name, {}),
-        }
+    for feature, kind in kinds.items():
+        row: dict[str, Any] = {"feature": feature, "kind": kind, "status": "used", "reason": None}
+        row |= findings.get(feature, {})
         if row["status"] == "used":
-            own, width = totals[name], len(levels[name]) if kind in UNITS else 1
-            row |= {
-                "columns": width,
-                "filled": own["filled"] / own["rows"],
-                "usable": own["usable"] / max(own["filled"], 1),
-            }
-            became = f"{width:,} {UNITS[kind]}{'s' * (width != 1)}" if kind in UNITS else "one column"
-            said = f"It became {became}. It is filled in {row['filled']:.0%} of the training rows, "
-            said += f"and {row['usable']:.0%} of those are usable."
-            row |= {"status": "used" if width else "empty", "reason": " ".join(filter(None, [row["reason"], said]))}
+            row |= _use(kind, totals[feature], len(levels[feature]), row["reason"])
         rows.append(row)
     return rows
 
 
 def remarks(counts: Counts, origin: str) -> list[str]:
-    """What is wrong with the features of an input to score. Refuses one that would be ranked by lot."""
-    totals, lots = _totals([row for row in counts if row["feature"]]), [row for row in counts if not row["feature"]]
-    dead = {name: own for name, own in totals.items() if own["usable"] == 0}
-    if (
-        any(own["rows"] >= LEAST_ROWS for own in dead.values())
-        and sum(own["weight"] / own["rows"] for own in dead.values()) > 0.5
-    ):
-        named = [f"{name} ({_fault(own)})" for name, own in dead.items() if own["weight"]]
+    """Returns what is wrong with the features of an input to score. Refuses one that would be ranked by lot.
+
+    A row of `counts` without a feature counts the people and the pools in which everyone ties.
+    """
+    totals = _totals([row for row in counts if row["feature"]])
+    _refuse_a_lottery(totals, origin)
+    lines = []
+    tied = [row for row in counts if not row["feature"]]
+    tied_people = sum(row["rows"] for row in tied)
+    if tied_people:
+        pools = sum(row["pools"] for row in tied)
+        lines.append(
+            f"  {tied_people:,} people are ranked by lot, since everyone in their pool ties ({pools:,} such pools)"
+        )
+    for feature, total in totals.items():
+        if total.usable <= total.rows / 2:
+            unusable = total.rows - total.usable
+            lines.append(f"  {feature} is unusable in {unusable:,} of {total.rows:,} rows: {total.fault}")
+    return lines
+
+
+def _use(kind: str, total: _Total, level_count: int, finding: str | None) -> dict[str, Any]:
+    """Returns the columns of `feature_usage` that say what a feature became."""
+    width = 1
+    became = "one column"
+    if kind in UNITS:
+        width = level_count
+        became = f"1 {UNITS[kind]}" if width == 1 else f"{width:,} {UNITS[kind]}s"
+    filled = total.filled / total.rows
+    usable = total.usable / max(total.filled, 1)
+    reason = (
+        f"It became {became}. It is filled in {filled:.0%} of the training rows, and {usable:.0%} of those are usable."
+    )
+    return {
+        "columns": width,
+        "filled": filled,
+        "usable": usable,
+        "status": "used" if width else "empty",
+        "reason": f"{finding} {reason}" if finding else reason,
+    }
+
+
+def _refuse_a_lottery(totals: Mapping[str, _Total], origin: str) -> None:
+    """Raises if the features that are unusable in every row carry most of the score."""
+    unusable = {feature: total for feature, total in totals.items() if total.usable == 0}
+    has_enough_rows = any(total.rows >= LEAST_ROWS for total in unusable.values())
+    if has_enough_rows and sum(total.weight / total.rows for total in unusable.values()) > 0.5:
+        named = [f"{feature} ({total.fault})" for feature, total in unusable.items() if total.weight]
         raise InputError(
             f"{origin}: the features that carry most of the score are unusable in every row: {', '.join(named)}. "
             "The ranks would be a lottery. Mend the export, or train without them."
         )
-    worth_saying = {name: own for name, own in totals.items() if own["usable"] <= own["rows"] / 2}
-    people, pools = (sum(row[name] for row in lots) for name in ("rows", "pools"))
-    by_lot = [
-        f"  {people:,} people are ranked by lot, since everyone in their pool ties ({pools:,} such pools)"
-    ] * bool(people)
-    return by_lot + [
-        f"  {name} is unusable in {own['rows'] - own['usable']:,} of {own['rows']:,} rows: {_fault(own)}"
-        for name, own in worth_saying.items()
-    ]
 
 
-def _totals(counts: Counts) -> dict[str, Counter[str]]:
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
+def _totals(counts: Counts) -> dict[str, _Total]:
+    totals: dict[str, _Total] = defaultdict(_Total)
     for row in counts:
-        totals[row["feature"]].update(
-            {name: row[name] for name in ("rows", "filled", "usable")} | {"weight": row["share"] * row["rows"]}
-        )
+        total = totals[row["feature"]]
+        total.rows += row["rows"]
+        total.filled += row["filled"]
+        total.usable += row["usable"]
+        total.weight += row["share"] * row["rows"]
     return totals
-
-
-def _fault(own: Mapping[str, int]) -> str:
-    blank = own["rows"] - own["filled"] >= own["filled"] - own["usable"]
-    return "blank or unreadable" if blank else "far outside what was seen in training"
