@@ -11,7 +11,8 @@ from tests.commands import fairrank as command
 from tests.commands import files_holding, rows
 
 WORLD = {"families": 3}
-PAST, NEW = exports.export(7, 4000, **WORLD), exports.new_applicants(7, 900, **WORLD)
+PAST = exports.export(7, 4000, **WORLD)
+NEW = exports.new_applicants(7, 900, **WORLD)
 QUICK = {"splits": {"count": 2}, "methods": ["original", "scorecard", "fair_p50"], "quiet": True}
 
 
@@ -26,7 +27,8 @@ def hired(lake):
 
 
 def score(lake, new, run_id, *more, code=0):
-    new.to_csv(path := lake.parent / f"{run_id}.csv", index=False)
+    path = lake.parent / f"{run_id}.csv"
+    new.to_csv(path, index=False)
     return command(
         "score", "--lake", lake, "--model-run", "study", "--input", path, "--run-id", run_id, *more, code=code
     )
@@ -72,30 +74,31 @@ def test_swapping_names_and_gendered_words_changes_no_score(hired):
 def test_later_pools_are_tested_each_once_and_nobody_is_on_both_sides(hired):
     splits = hired.tables["splits"].query("split > 0")
     opened = pd.to_datetime(PAST["Application Date"]).groupby(PAST.Requisition).min()
-    for _, own in splits.groupby("split"):
-        test, train = own[own.held_out], own[~own.held_out]
+    for _, of_split in splits.groupby("split"):
+        test = of_split[of_split.held_out]
+        train = of_split[~of_split.held_out]
         assert not set(test.candidate_id) & set(train.candidate_id)
         assert opened[train.pool.unique()].quantile(0.95) <= opened[test.pool.unique()].min()
     assert splits[splits.held_out].groupby("pool").split.nunique().max() == 1
 
 
 def test_without_dates_every_pool_is_tested_and_nobody_is_on_both_sides():
-    found = small(date=None, splits={"count": 4}).tables["splits"]
-    assert set(found[found.held_out].pool) == set(found.pool)
-    assert found.groupby(["split", "candidate_id"]).held_out.nunique().max() == 1
-    assert len(found.query("split == 1")) < len(found.query("split == 0"))
+    splits = small(date=None, splits={"count": 4}).tables["splits"]
+    assert set(splits[splits.held_out].pool) == set(splits.pool)
+    assert splits.groupby(["split", "candidate_id"]).held_out.nunique().max() == 1
+    assert len(splits.query("split == 1")) < len(splits.query("split == 0"))
 
 
 def test_undecided_withdrawn_and_open_applications_are_no_label_and_no_bad_row(hired):
-    found = hired.tables["candidates"]
-    assert len(found) == len(PAST) and len(hired.tables["quarantine"]) == 0
+    candidates = hired.tables["candidates"]
+    assert len(candidates) == len(PAST) and len(hired.tables["quarantine"]) == 0
     pools = PAST.assign(waiting=PAST.Status == "Active", offer=PAST["Furthest Stage"] == "Offer").groupby("Requisition")
     still_open = pools.waiting.transform("any") & ~pools.offer.transform("any")
     expected = np.select(
         [PAST.Status == "Active", PAST.Status == "Withdrawn", still_open], ["undecided", "withdrawn", "open"], ""
     )
-    assert found.unjudged.value_counts().to_dict() == pd.Series(expected[expected != ""]).value_counts().to_dict()
-    assert len(hired.tables["splits"].query("split == 0")) == found.score.count() == (expected == "").sum()
+    assert candidates.unjudged.value_counts().to_dict() == pd.Series(expected[expected != ""]).value_counts().to_dict()
+    assert len(hired.tables["splits"].query("split == 0")) == candidates.score.count() == (expected == "").sum()
 
 
 def test_statuses_in_the_stage_column_and_a_stage_in_no_list(capsys):
@@ -105,9 +108,9 @@ def test_statuses_in_the_stage_column_and_a_stage_in_no_list(capsys):
             **{"Furthest Stage": stage.mask(past.index < 6, "On Hold").mask(past.index == 6, "zq9 a stray")}
         )
 
-    found = small(in_one_column, status=None, quiet=False).tables
-    assert "nor withdrawn: 'On Hold', rarer ones\n" in capsys.readouterr().err and len(found["quarantine"]) == 7
-    assert (found["candidates"].unjudged == "withdrawn").sum() == (PAST.Status[7:] == "Withdrawn").sum()
+    stored = small(in_one_column, status=None, quiet=False).tables
+    assert "nor withdrawn: 'On Hold', rarer ones\n" in capsys.readouterr().err and len(stored["quarantine"]) == 7
+    assert (stored["candidates"].unjudged == "withdrawn").sum() == (PAST.Status[7:] == "Withdrawn").sum()
 
 
 def test_a_date_is_an_age_at_the_application(hired):
@@ -123,15 +126,16 @@ def test_a_date_is_an_age_at_the_application(hired):
 
 
 def test_where_filters_a_table_or_a_file_by_columns_that_are_not_stored():
-    found = small(
+    stored = small(
         where="`Referral` = 'Yes' OR (\"Application Date\" < '2025-01-01' AND \"Graduation Year\" > 2005)"
     ).tables
     early = pd.to_datetime(PAST["Application Date"]) < "2025-01-01"
     kept = (PAST.Referral == "Yes") | (early & (pd.to_numeric(PAST["Graduation Year"]) > 2005))
     assert (
-        100 < len(found["candidates"]) == kept.sum() < len(PAST) and "Referral" not in found["raw_applicants"].cells[0]
+        100 < len(stored["candidates"]) == kept.sum() < len(PAST)
+        and "Referral" not in stored["raw_applicants"].cells[0]
     )
-    assert f'"filtered": {len(PAST) - kept.sum()}' in found["runs"].set_index("job").reading["ingest"]
+    assert f'"filtered": {len(PAST) - kept.sum()}' in stored["runs"].set_index("job").reading["ingest"]
     with pytest.raises(fairrank.UsageError, match=r"source\.where"):
         small(where="Referral = = 1")
 
@@ -141,13 +145,18 @@ def test_raw_text_stays_in_sensitive_tables_where_erase_reaches_it(hired, lake, 
     person = PAST.dropna(subset="Resume").query("Status == 'Rejected'").iloc[0]
     holders = {
         file.relative_to(lake).parts[0]
-        for text in (max(own.splitlines(), key=len)[:60] for own in (person.Resume, NEW.Resume.dropna().iloc[0]))
+        for text in (max(resume.splitlines(), key=len)[:60] for resume in (person.Resume, NEW.Resume.dropna().iloc[0]))
         for file in files_holding(lake, text)
     }
     assert holders == {"raw_applicants", "texts"} and {tables()[name].access for name in holders} == {"sensitive"}
     (tmp_path / "ids").write_text(f"{person['Candidate ID']}\n{NEW['Candidate ID'][800]}")
-    said = command("erase", "--lake", lake, "--ids", tmp_path / "ids", "--dry-run").out
-    assert "  texts: 0" not in said and "  reasons: 0" not in said and "  texts: " in said and "  reasons: " in said
+    printed = command("erase", "--lake", lake, "--ids", tmp_path / "ids", "--dry-run").out
+    assert (
+        "  texts: 0" not in printed
+        and "  reasons: 0" not in printed
+        and "  texts: " in printed
+        and "  reasons: " in printed
+    )
 
 
 @pytest.mark.parametrize("cells", [None, 1e9])
@@ -177,18 +186,14 @@ def test_reasons_add_up_and_follow_from_the_stored_scorecard(hired, lake):
         (900, pytest.approx(0, abs=1e-9), (new["Job Family"] == "Astronaut").sum(), ["scorecard"])
     ]
 
-    cards, reasons = (
-        hired.tables["scorecards"].query("occupation.notna()"),
-        hired.model("scorecard").explain(NEW).dropna(subset="value"),
-    )
+    cards = hired.tables["scorecards"].query("occupation.notna()")
+    reasons = hired.model("scorecard").explain(NEW).dropna(subset="value")
     for occupation, card in cards.query("feature == 'Years of Experience'").groupby("occupation"):
-        card, own = (
-            card.sort_values("knot"),
-            reasons[reasons.occupation == occupation].query("feature == 'Years of Experience'"),
-        )
-        own = own[own.value.astype(float).between(card.knot.min(), card.knot.max())]
-        assert len(own) and list(own.points) == pytest.approx(
-            np.interp(own.value.astype(float), card.knot, card.points)
+        card = card.sort_values("knot")
+        years = reasons[reasons.occupation == occupation].query("feature == 'Years of Experience'")
+        years = years[years.value.astype(float).between(card.knot.min(), card.knot.max())]
+        assert len(years) and list(years.points) == pytest.approx(
+            np.interp(years.value.astype(float), card.knot, card.points)
         )
     skills = cards.query("feature == 'Skills'").set_index(["occupation", "level"]).points
     for row in reasons.query("feature == 'Skills' and value != '' and value.str.count(';') < 9")[:50].itertuples():
@@ -198,9 +203,14 @@ def test_reasons_add_up_and_follow_from_the_stored_scorecard(hired, lake):
 def test_explain_says_what_counted_and_how_far_from_the_top(hired, lake):
     score(lake, NEW, "told", "--method", "scorecard")
     [(person,)] = rows(lake, "SELECT candidate_id FROM scores WHERE run_id = 'told' AND pool = 'NR0' AND rank = 14")
-    said = command("explain", "--lake", lake, "--run-id", "told", "--id", person, "--pool", "NR0").out
-    assert "is number 14 of" in said and "4 places and" in said and "short of the top 10" in said and "Skills" in said
-    assert said.strip() in hired.model("scorecard").explain_one(NEW, person)
+    printed = command("explain", "--lake", lake, "--run-id", "told", "--id", person, "--pool", "NR0").out
+    assert (
+        "is number 14 of" in printed
+        and "4 places and" in printed
+        and "short of the top 10" in printed
+        and "Skills" in printed
+    )
+    assert printed.strip() in hired.model("scorecard").explain_one(NEW, person)
     assert "not among" in command("explain", "--lake", lake, "--run-id", "told", "--id", "x' OR 1=1", code=2).err
 
 
@@ -212,7 +222,8 @@ def test_a_network_gets_an_estimate_on_request(hired, lake):
         "Shapley estimate"
         in command("explain", "--lake", lake, "--run-id", "asked", "--id", NEW["Candidate ID"][0]).out
     )
-    reasons, ranked = hired.model("original").explain(NEW[:25]), hired.model("original").rank(NEW[:25])
+    reasons = hired.model("original").explain(NEW[:25])
+    ranked = hired.model("original").rank(NEW[:25])
     assert (
         reasons.estimate.all()
         and reasons.query("feature == '(an average applicant)'").groupby("occupation").points.std().max() < 1e-4
@@ -250,16 +261,14 @@ def test_the_proxy_bonus_says_that_it_estimates_the_group_and_is_not_recommended
 
 
 def test_spark_gives_the_same_scores_and_reasons_with_dates_lists_and_text(spark, tmp_path):
-    past, keys = (
-        PAST[::3],
-        exports.SOURCE | QUICK | {"methods": ["scorecard"], "splits": {"count": 1}, "where": "Referral <> 'x'"},
-    )
-    one, other = (
+    past = PAST[::3]
+    keys = exports.SOURCE | QUICK | {"methods": ["scorecard"], "splits": {"count": 1}, "where": "Referral <> 'x'"}
+    embedded, on_spark = (
         fairrank.study(past, **keys, engine=engine, lake=tmp_path / engine, run_id="study")
         for engine in ("embedded", "spark")
     )
     for name in ("feature_usage", "scorecards", "splits", "rankings", "standings", "recommendations"):
-        pd.testing.assert_frame_equal(one.tables[name], other.tables[name])
+        pd.testing.assert_frame_equal(embedded.tables[name], on_spark.tables[name])
     for engine in ("embedded", "spark"):
         score(tmp_path / engine, NEW[:100], "s", "--method", "scorecard", "--engine", engine)
     for name in ("scores", "reasons"):
@@ -280,7 +289,8 @@ def test_pools_that_could_only_be_ranked_by_lot_are_counted(capsys):
 
 def test_a_value_that_a_few_people_have_gets_no_points_of_its_own():
     def with_a_rare_value(past):
-        family, offer = past["Job Family"] == past["Job Family"][0], past.Status == "Hired"
+        family = past["Job Family"] == past["Job Family"][0]
+        offer = past.Status == "Hired"
         return past.assign(
             Education=past.Education.mask(
                 (~family & (past.index % 9 == 0)) | (family & offer & ((family & offer).astype(int).cumsum() <= 2)),

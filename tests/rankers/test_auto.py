@@ -23,7 +23,8 @@ def applied(fit):
 
 def test_it_narrows_the_gap_within_its_budget_on_new_pools(biased):
     train, test, plain, fit = biased
-    before, after = outcome(Scorecard(), plain, test), outcome(Auto(), fit.state, test)
+    before = outcome(Scorecard(), plain, test)
+    after = outcome(Auto(), fit.state, test)
     thrifty = outcome(Auto(), Auto(budget=0.02).fit(train).state, test)
     assert before[0] < thrifty[0] < after[0] < 0
     assert after[0] > 0.55 * before[0]
@@ -49,7 +50,8 @@ def test_the_record_has_a_frontier_that_never_overshoots(biased):
 
 
 def test_without_bias_it_is_the_scorecard():
-    pooled, same = Auto().starts_from.fit(planted(1000, bias=0, seed=99)).state, 0
+    pooled = Auto().starts_from.fit(planted(1000, bias=0, seed=99)).state
+    same = 0
     for seed in range(20):
         rows = planted(1000, bias=0, seed=seed)
         fit, plain = (ranker.fit_occupation(rows, pooled, 10) for ranker in (Auto(), Scorecard()))
@@ -71,7 +73,8 @@ def test_it_raises_the_lowest_ratio_of_two_attributes():
     x = rng.normal(size=(20_000, 4)) - 0.7 * np.column_stack([first, second, 0 * first, 0 * first])
     score = (x.sum(axis=1) + 0.5 * rng.normal(size=20_000) + 9) / 16
     rows = training_set(x, score, first, np.arange(20_000) // 100, groupings=(first, second))
-    train, test = rows.take(np.arange(4000)), rows.take(np.arange(4000, 20_000))
+    train = rows.take(np.arange(4000))
+    test = rows.take(np.arange(4000, 20_000))
 
     def ratios(ranker):
         top = places(test.pool, ranker.predict(ranker.fit(train).state, test.features)) <= 10
@@ -106,7 +109,8 @@ def test_the_proxy_bonus_is_there_by_name_and_owns_up(biased, flipped):
 
 @pytest.mark.parametrize("name", ["exposure", "quantile_repair"])
 def test_a_network_can_be_named(name):
-    auto, rows = Auto(candidates=(name,), budget=0.2, network=RankNet(hidden=(3,))), planted(1000, bias=1.5)
+    auto = Auto(candidates=(name,), budget=0.2, network=RankNet(hidden=(3,)))
+    rows = planted(1000, bias=1.5)
     state = auto.fit(rows).state
     assert auto.label(state) == name
     assert np.array_equal(auto.predict(state, rows.features), RankNet().predict(state, rows.features))

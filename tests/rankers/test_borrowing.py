@@ -85,17 +85,19 @@ def test_corrections_still_correct_with_many_columns(pooled, ranker):
     rows, later, _ = world(1000, usual, flags=40)
     rows = replace(rows, protected=(rows.features[:, 0] < -0.3).astype(int))
     shares = [
-        (later[np.argsort(-own.predict(own.fit_occupation(rows, pooled, 10).state, later))[:100], 0] < -0.3).mean()
-        for own in (RankNet(), ranker)
+        (
+            later[np.argsort(-compared.predict(compared.fit_occupation(rows, pooled, 10).state, later))[:100], 0] < -0.3
+        ).mean()
+        for compared in (RankNet(), ranker)
     ]
     assert shares[1] > shares[0] + 0.05
 
 
 def test_new_applicants_of_an_export_are_ranked_as_well_as_by_ridge_regression():
-    found = on_export(7, 3000, families=4)
-    assert found["ours"].mean() > found["ridge"].mean() - 0.02
+    figures = on_export(7, 3000, families=4)
+    assert figures["ours"].mean() > figures["ridge"].mean() - 0.02
 
 
 def test_biographies_are_ranked_as_well_as_by_tfidf(real_data):
-    found = on_bios(real_data, professions=3)
-    assert found["ours"].mean() > found["tfidf"].mean() - 0.02
+    figures = on_bios(real_data, professions=3)
+    assert figures["ours"].mean() > figures["tfidf"].mean() - 0.02

@@ -59,7 +59,8 @@ def test_ranknet_says_when_it_was_stopped_early_or_had_nothing_to_learn():
 @pytest.mark.parametrize("ranker", [ExposureRankNet(), GroupOffset()], ids=lambda ranker: ranker.kind)
 def test_a_blind_correction_narrows_the_gap(ranker, biased):
     train, test, baseline = biased
-    before, after = outcome(RankNet(), baseline, test), outcome(ranker, ranker.fit(train).state, test)
+    before = outcome(RankNet(), baseline, test)
+    after = outcome(ranker, ranker.fit(train).state, test)
     assert before[0] < -0.12
     assert abs(after[0]) < 0.5 * abs(before[0])
 

@@ -77,14 +77,16 @@ def test_of_two_near_copies_one_keeps_the_points():
 @pytest.mark.parametrize("hired", [False, True])
 def test_many_skills_beat_a_ridge_and_a_hobby_that_tells_the_group_gets_nothing(hired):
     rng = np.random.default_rng(0)
-    x, group = (rng.random((2500, 200)) < 0.1).astype(float), rng.integers(2, size=2500)
+    x = (rng.random((2500, 200)) < 0.1).astype(float)
+    group = rng.integers(2, size=2500)
     x[:, -1] = group * (rng.random(2500) < 0.6)
     merit = x[:, :12] @ rng.uniform(0.5, 1.5, 12)
     score = merit - group + rng.normal(size=2500)
     columns = tuple(Column("skills", "list", str(j)) for j in range(200))
     rows = training_set(x, score > 2 if hired else score, group, np.arange(2500) // 50, columns=columns)
     rows = rows.take(np.arange(1000))
-    fit, ridge = CARD.fit(rows), RidgeCV(np.geomspace(0.1, 1000, 9)).fit(rows.features, rows.score)
+    fit = CARD.fit(rows)
+    ridge = RidgeCV(np.geomspace(0.1, 1000, 9)).fit(rows.features, rows.score)
     ours, theirs = (spearmanr(s, merit[1000:])[0] for s in (CARD.predict(fit.state, x[1000:]), ridge.predict(x[1000:])))
     assert ours > theirs
     assert 199 not in used(fit)
@@ -112,7 +114,8 @@ def test_it_says_when_there_is_nothing_to_learn():
 
 
 def test_the_curves_are_the_model_at_round_knots_inside_the_data():
-    low, span = np.array([31_417.0, 0.13, 0]), np.array([58_291.0, 3.71, 1])
+    low = np.array([31_417.0, 0.13, 0])
+    span = np.array([58_291.0, 3.71, 1])
     rows = judged(lambda x: x[:, 0] ** 2 + np.sqrt(x[:, 1]), units=Units(low, span))
     state = CARD.fit(rows).state
     for (column, knots, points), step in zip(CARD.curves(state), (1000, 0.1), strict=True):

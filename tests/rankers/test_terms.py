@@ -31,8 +31,8 @@ def test_items_ignore_order_separator_and_case():
         "['c#', 'CI/CD', '.net', 'sql', 'C++']",
         "- C#\n- sql\r\nSQL,c++,.Net,ci/cd.",
     ]
-    found = items(pa.array(["skipped", *spellings, None, " ; ", '["R"]'])[1:]).to_pylist()
-    assert found == [[".net", "c#", "c++", "ci/cd", "sql"]] * 3 + [None, [], ["r"]]
+    parsed = items(pa.array(["skipped", *spellings, None, " ; ", '["R"]'])[1:]).to_pylist()
+    assert parsed == [[".net", "c#", "c++", "ci/cd", "sql"]] * 3 + [None, [], ["r"]]
 
 
 @pytest.mark.parametrize("empty", [pa.array([], pa.string()), pa.nulls(30), pa.array([""] * 30)])
@@ -78,10 +78,11 @@ def test_presence_finds_whole_words_in_any_block(monkeypatch):
 @pytest.mark.parametrize("groups", [("gender", "race"), ("gender",)])
 def test_swapping_names_and_gendered_words_changes_no_column(past, groups, lower):
     rows = past.assign(Resume=past["Resume"].str.lower()) if lower else past
-    found, other = chosen(rows, groups), pa.array(exports.swapped(rows["Resume"]))
-    assert len(set(found) & set(exports.words.TOPICS)) > 60
-    assert other != cells(rows["Resume"])
-    assert (presence(cells(rows["Resume"]), found) != presence(other, found)).nnz == 0
+    terms = chosen(rows, groups)
+    swapped = pa.array(exports.swapped(rows["Resume"]))
+    assert len(set(terms) & set(exports.words.TOPICS)) > 60
+    assert swapped != cells(rows["Resume"])
+    assert (presence(cells(rows["Resume"]), terms) != presence(swapped, terms)).nnz == 0
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_swapping_names_and_gendered_words_changes_no_column(past, groups, lower
 def test_an_unlisted_name_is_no_term_even_if_it_predicts_the_score(form):
     favoured = np.arange(200) % 2
     body = "Worked for many years on billing and on audits of all the branches."
-    texts = pa.array([form.format(("Zorbek", "Quilla")[own], body) for own in favoured])
+    texts = pa.array([form.format(("Zorbek", "Quilla")[is_favoured], body) for is_favoured in favoured])
     assert choose_terms(texts, np.arange(200), favoured, 0 * favoured, []) == []
 
 
@@ -102,9 +103,9 @@ def test_a_term_needs_twenty_people_not_twenty_rows():
 
 
 def test_terms_do_not_depend_on_row_order(past):
-    found = chosen(past, most=40)
-    assert len(found) == 40
-    assert chosen(past.sample(frac=1, random_state=0), most=40) == found
+    terms = chosen(past, most=40)
+    assert len(terms) == 40
+    assert chosen(past.sample(frac=1, random_state=0), most=40) == terms
 
 
 def test_an_item_that_leans_to_a_group_stays_only_if_it_matters_within_groups():
@@ -120,8 +121,8 @@ def test_an_item_that_leans_to_a_group_stays_only_if_it_matters_within_groups():
     present = rng.random((3000, 5)) < np.array(list(rates.values())).T[female]
     score = present[:, 2] - present[:, 0] * 1.0 - female + rng.normal(size=3000)
     answered = np.where(rng.random(3000) < 0.3, -1, female)
-    found = job_related(present, list(rates), score, np.arange(3000) // 30, [answered])
-    assert found.tolist() == [False, False, True, True, False]
+    is_related = job_related(present, list(rates), score, np.arange(3000) // 30, [answered])
+    assert is_related.tolist() == [False, False, True, True, False]
 
 
 def test_ranking_imports_no_learning_library():
