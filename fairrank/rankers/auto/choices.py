@@ -1,94 +1,137 @@
 """Which trial a budget buys, and the record of why."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairrank.rankers.auto.trials import Trial
 
-MARGIN = 1.3
-"""Standard errors of the cost that must also fit in the budget."""
-GAIN_P = 0.05
+COST_MARGIN = 1.3
+"""This many standard errors of the cost must also fit in the budget."""
+CLEAR_GAIN_P = 0.05
+"""A gain counts only if its p-value is below this."""
 ABOUT_EQUAL = 0.01
-"""Of impact ratios this close, the cheaper is taken."""
-RAISES = "raises the lowest impact ratio"
+"""Of two trials whose impact ratios are this close, the cheaper is taken."""
+RAISES_RATIO = "raises the lowest impact ratio"
 NO_ALTERNATIVE = "these features hold no fairer alternative within the budget"
+OUTDONE = "another candidate does better, or as well for less"
+
+
+class Verdict(NamedTuple):
+    """How one candidate fared at one budget."""
+
+    trial: Trial | None
+    """Its best trial that passes every guard, or else the nearest miss. None if it has no trials."""
+    fault: str | None = None
+    """Why the candidate cannot be chosen. None if it can."""
+
+
+class Choice(NamedTuple):
+    """What one budget buys."""
+
+    trial: Trial | None
+    """None if the scorecard stays as it is."""
+    reason: str
+    verdicts: dict[str, Verdict]
+    """How each candidate fared."""
 
 
 @dataclass(frozen=True)
 class Search:
-    """What was tried. It may have ended before any trial, for a reason."""
+    """Everything that was tried for one occupation, from which the choice at any budget follows."""
 
-    paths: dict[str, list[Trial]]
-    before: Trial | None = None
+    trials: dict[str, list[Trial]]
+    """Each candidate's trials, weakest first."""
+    baseline: Trial | None = None
+    """The unchanged scorecard. None if there were too few people to judge it."""
     gap_p: float | None = None
-    not_tried: str | None = None
+    """The p-value of the clearest shortfall of any large group under the baseline."""
+    why_not_tried: str | None = None
+    """The reason, if the search ended before any trial."""
 
-    def pick(self, budget: float) -> Trial | None:
-        judged = (self._judge(name, budget) for name in self.paths)
-        return _best([trial for trial, fault in judged if trial and not fault])
-
-    def reason(self, budget: float) -> str:
-        return self.not_tried or (RAISES if self.pick(budget) else NO_ALTERNATIVE)
+    def choose(self, budget: float) -> Choice:
+        """Returns the best trial of any candidate that passes every guard at this budget, with the reasons."""
+        verdicts = {candidate: self._judge(trials, budget) for candidate, trials in self.trials.items()}
+        passing = [verdict.trial for verdict in verdicts.values() if verdict.trial and not verdict.fault]
+        if passing:
+            return Choice(_best(passing), RAISES_RATIO, verdicts)
+        return Choice(None, self.why_not_tried or NO_ALTERNATIVE, verdicts)
 
     def records(self, budget: float, applied: bool) -> list[dict[str, Any]]:
-        """A row of the table `choices` for each candidate: the choice at this budget, and how the candidate fared."""
-        pick = self.pick(budget)
-        after = pick or self.before
-        choice = {
+        """Returns a row of the table `choices` for each candidate: the choice at this budget, and how it fared.
+
+        `applied` says whether this is the budget that the stored model was chosen by.
+        """
+        choice = self.choose(budget)
+        chosen = choice.trial
+        before = self.baseline
+        after = chosen or before
+        choice_columns = {
             "budget": budget,
             "applied": applied,
-            "chosen": label(pick),
-            "strength": pick.strength if pick else 0.0,
-            "reason": self.reason(budget),
-            "gap_before": self.before and self.before.gap,
-            "gap_after": after and after.gap,
+            "chosen": label(chosen),
+            "strength": chosen.strength if chosen else 0.0,
+            "reason": choice.reason,
+            "gap_before": before.gap if before else None,
+            "gap_after": after.gap if after else None,
             "gap_p": self.gap_p,
-            "gain_p": pick and pick.gain_p,
-            "expected_cost": pick.cost if pick else 0.0,
-            "ratio_before": self.before and self.before.ratio,
-            "ratio_after": after and after.ratio,
+            "gain_p": chosen.gain_p if chosen else None,
+            "expected_cost": chosen.cost if chosen else 0.0,
+            "ratio_before": before.ratio if before else None,
+            "ratio_after": after.ratio if after else None,
         }
         rows = []
-        for name, path in self.paths.items():
-            trial, fault = self._judge(name, budget)
-            kept = pick is not None and trial is pick
-            fared = {
-                "candidate": name,
-                "kept": kept,
-                "candidate_reason": RAISES if kept else fault or "another candidate does better, or as well for less",
-                "trials": len(path),
-                "candidate_ratio": trial and trial.ratio,
-                "candidate_cost": trial and trial.cost,
+        for candidate, verdict in choice.verdicts.items():
+            is_kept = chosen is not None and verdict.trial is chosen
+            reason_if_passing = RAISES_RATIO if is_kept else OUTDONE
+            candidate_columns = {
+                "candidate": candidate,
+                "kept": is_kept,
+                "candidate_reason": verdict.fault or reason_if_passing,
+                "trials": len(self.trials[candidate]),
+                "candidate_ratio": verdict.trial.ratio if verdict.trial else None,
+                "candidate_cost": verdict.trial.cost if verdict.trial else None,
             }
-            rows.append(choice | fared)
+            rows.append(choice_columns | candidate_columns)
         return rows
 
-    def _judge(self, name: str, budget: float) -> tuple[Trial | None, str | None]:
-        """The candidate's best trial that passes every guard, or else the nearest miss and its fault."""
-        if not (self.before and (path := self.paths[name])):
-            return None, self.not_tried or "could not be fitted"
-        fairer = [trial for trial in path if trial.ratio > self.before.ratio]
+    def _judge(self, trials: list[Trial], budget: float) -> Verdict:
+        """Puts one candidate's trials through each guard in turn."""
+        if self.baseline is None or not trials:
+            return Verdict(None, self.why_not_tried or "could not be fitted")
+        fairer = [trial for trial in trials if trial.ratio > self.baseline.ratio]
         if not fairer:
-            return _best(path), "does not raise the lowest impact ratio"
-        clear = [trial for trial in fairer if trial.gain_p is not None and trial.gain_p < GAIN_P]
+            return Verdict(_best(trials), "does not raise the lowest impact ratio")
+        clear = [trial for trial in fairer if trial.gain_p is not None and trial.gain_p < CLEAR_GAIN_P]
         if not clear:
-            return _best(fairer), "its gain could be chance"
+            return Verdict(_best(fairer), "its gain could be chance")
         modest = [trial for trial in clear if not trial.overshoots]
         if not modest:
-            return clear[0], "carries a group past its share"
+            return Verdict(clear[0], "carries a group past its share")
         # A strength that looks cheap after a weaker one broke the budget was lucky.
-        limit = next((abs(t.strength) for t in path if t.cost + MARGIN * t.cost_error > budget), float("inf"))
-        affordable = [trial for trial in modest if abs(trial.strength) < limit]
-        return (_best(affordable), None) if affordable else (modest[0], "may cost more than the budget")
+        too_strong = _first_strength_over_budget(trials, budget)
+        affordable = [trial for trial in modest if abs(trial.strength) < too_strong]
+        if not affordable:
+            return Verdict(modest[0], "may cost more than the budget")
+        return Verdict(_best(affordable))
 
 
-def label(pick: Trial | None) -> str:
-    """An unchanged scorecard keeps its name, and a reshaped one is `auto`."""
-    if pick is None:
+def label(chosen: Trial | None) -> str:
+    """Returns the name that the choice ranks under. An unchanged scorecard keeps its name; a reshaped one is `auto`."""
+    if chosen is None:
         return "scorecard"
-    return "auto" if pick.name == "scorecard" else pick.name
+    return "auto" if chosen.candidate == "scorecard" else chosen.candidate
 
 
-def _best(trials: list[Trial]) -> Trial | None:
-    highest = max((trial.ratio for trial in trials), default=0)
-    return min((t for t in trials if t.ratio >= highest - ABOUT_EQUAL), key=lambda t: t.cost, default=None)
+def _first_strength_over_budget(trials: list[Trial], budget: float) -> float:
+    """Returns the size of the weakest strength that may cost more than the budget, or infinity if none does."""
+    for trial in trials:
+        if trial.cost + COST_MARGIN * trial.cost_error > budget:
+            return abs(trial.strength)
+    return float("inf")
+
+
+def _best(trials: list[Trial]) -> Trial:
+    """Returns the cheapest of the trials whose ratio is about the highest."""
+    highest_ratio = max(trial.ratio for trial in trials)
+    fairest = [trial for trial in trials if trial.ratio >= highest_ratio - ABOUT_EQUAL]
+    return min(fairest, key=lambda trial: trial.cost)

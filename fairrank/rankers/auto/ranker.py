@@ -1,7 +1,7 @@
 """`auto`: in each occupation, the scorecard with the highest lowest impact ratio that an NDCG budget buys."""
 
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,21 +14,35 @@ from fairrank.rankers.ranknet.offset import bonus
 from fairrank.rankers.ranknet.ranker import RankNet
 from fairrank.rankers.scorecard.ranker import Scorecard
 
+if TYPE_CHECKING:
+    from fairrank.rankers.auto.candidates import Candidates
+
 Candidate = Literal["scorecard", "offset", "exposure", "quantile_repair"]
 FRONTIER = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
 """The budgets at which the choice is also recorded, so that a user can pick one."""
-ENOUGH = 0.9
+ENOUGH_RATIO = 0.9
 """The search ends at this ratio. What is left is mostly noise, and chasing it overshoots on new people."""
 LEAST_RELEVANT = 10
+"""With fewer relevant people than this in the representative sample, the cost of a change cannot be judged."""
 TOO_FEW_RELEVANT = "too few people in the representative sample are relevant to show what a change would cost"
 
 
+class Outcome(NamedTuple):
+    fit: Fit
+    search: Search
+    """What was tried on the way to the fit."""
+
+
 class Auto(Ranker):
+    """Fits a scorecard and, if that clearly holds a group back, the fairest change to it that the budget allows."""
+
     kind: str = "auto"
     per_occupation: Literal[True] = True
     is_open: ClassVar[bool] = True
     budget: float = Field(default=0.05, ge=0, le=1)
+    """The share of the scorecard's NDCG that may be spent."""
     significance: float = Field(default=0.01, gt=0, lt=1)
+    """A group is clearly held back if the p-value of its shortfall is below this."""
     candidates: tuple[Candidate, ...] = Field(default=("scorecard",), min_length=1)
     scorecard: Scorecard = Scorecard()
     """The settings of the scorecard that it starts from."""
@@ -47,16 +61,21 @@ class Auto(Ranker):
         return self.fit_occupation(rows, None, k=10)
 
     def fit_occupation(self, rows: TrainingSet, pooled: State | None, k: int) -> Fit:
-        plain = self.scorecard.fit_occupation(rows, pooled, k)
-        if plain.status != "fitted":
-            return plain
-        fit, search = self._improve(plain.state, rows, k)
-        budgets = sorted({*FRONTIER, self.budget})
-        return replace(fit, choices=tuple(row for b in budgets for row in search.records(b, b == self.budget)))
+        scorecard_fit = self.scorecard.fit_occupation(rows, pooled, k)
+        if scorecard_fit.status != "fitted":
+            return scorecard_fit
+        outcome = self._improve(scorecard_fit.state, rows, k)
+        choices = []
+        for budget in sorted({*FRONTIER, self.budget}):
+            choices.extend(outcome.search.records(budget, applied=budget == self.budget))
+        return replace(outcome.fit, choices=tuple(choices))
 
     def predict(self, state: State, features: Array) -> Array:
-        score = (self.scorecard if "knots" in state else self.network).predict(state, features)
-        return score + bonus(state, features) if self.estimates_group(state) else score
+        ranker = self.scorecard if _holds_scorecard(state) else self.network
+        scores = ranker.predict(state, features)
+        if self.estimates_group(state):
+            return scores + bonus(state, features)
+        return scores
 
     def points(self, state: State, features: Array) -> Array | None:
         return self.scorecard.points(state, features) if self._adds_up(state) else None
@@ -68,50 +87,77 @@ class Auto(Ranker):
         if "label" in state:
             return str(state["label"])
         # An unchanged scorecard has no label, nor has anything that an earlier release stored.
-        return "scorecard" if "knots" in state else "offset" if "offset" in state else "original"
+        if _holds_scorecard(state):
+            return "scorecard"
+        return "offset" if "offset" in state else "original"
 
     def _adds_up(self, state: State) -> bool:
-        return "knots" in state and not self.estimates_group(state)
+        """Returns whether the score is the sum of a scorecard's points, with no bonus on top."""
+        return _holds_scorecard(state) and not self.estimates_group(state)
 
-    def _improve(self, plain: State, rows: TrainingSet, k: int) -> tuple[Fit, Search]:
+    def _improve(self, scorecard: State, rows: TrainingSet, k: int) -> Outcome:
+        """Tests the scorecard for a gap, tries the candidates if it has one, and fits the one that the budget buys."""
         from fairrank.rankers.auto.candidates import Candidates  # Ranking needs no optimiser.
 
-        paths: dict[str, list[Trial]] = {name: [] for name in self.candidates}
-
-        def unchanged(search: Search) -> tuple[Fit, Search]:
-            return Fit(plain, reason=search.reason(self.budget)), search
-
+        search = Search(trials={candidate: [] for candidate in self.candidates})
         if _has_too_few_relevant_applicants(rows):
-            return unchanged(Search(paths, not_tried=TOO_FEW_RELEVANT))
-        rows = rows.applicants()
-        _, pool, sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
-        rows = replace(rows, pool=pool).take(sizes[pool] > k)
+            return _not_tried(scorecard, search, TOO_FEW_RELEVANT)
+        rows = _in_pools_larger_than(rows.applicants(), k)
         if len(rows) == 0:
-            return unchanged(Search(paths, not_tried="no pool is larger than k"))
-        validation = Validation(rows, self.scorecard.predict(plain, rows.features), k)
-        if len(validation.members) == 0:
-            return unchanged(Search(paths, not_tried="no attribute has two groups large enough to compare"))
-        shortfall_p = validation.shortfall_p()
-        search = Search(paths, validation.before(), float(shortfall_p.min()))
-        if len(held_back := np.flatnonzero(shortfall_p < self.significance)) == 0:
-            return unchanged(replace(search, not_tried="no clear gap"))
+            return _not_tried(scorecard, search, "no pool is larger than k")
+        validation = Validation(rows, self.scorecard.predict(scorecard, rows.features), k)
+        if not validation.has_groups_to_compare:
+            return _not_tried(scorecard, search, "no attribute has two groups large enough to compare")
 
-        candidates = Candidates(plain, rows, validation, self.network)
-        for name, path in paths.items():
-            for strength, held_out in candidates.path(name):
-                path.append(trial := validation.trial(name, strength, held_out, held_back))
-                if trial.overshoots or trial.ratio >= ENOUGH or trial.cost > max(*FRONTIER, self.budget):
-                    break
-        if (pick := search.pick(self.budget)) is None:
-            return unchanged(search)
-        fit = candidates.fit(pick.name, pick.strength)
+        shortfall_p = validation.shortfall_p()
+        search = replace(search, baseline=validation.baseline(), gap_p=float(shortfall_p.min()))
+        held_back = np.flatnonzero(shortfall_p < self.significance)
+        if len(held_back) == 0:
+            return _not_tried(scorecard, search, "no clear gap")
+
+        candidates = Candidates(scorecard, rows, validation, self.network)
+        trials: dict[str, list[Trial]] = {}
+        for candidate in self.candidates:
+            trials[candidate] = self._run_trials(candidates, candidate, held_back)
+        search = replace(search, trials=trials)
+        choice = search.choose(self.budget)
+        if choice.trial is None:
+            return Outcome(Fit(scorecard, reason=choice.reason), search)
+
+        fit = candidates.fit(choice.trial.candidate, choice.trial.strength)
         if fit.status == "fitted":
-            fit = Fit(fit.state | {"label": np.array(label(pick))}, reason=fit.reason)
-        return fit, search
+            fit = Fit(fit.state | {"label": np.array(label(choice.trial))}, reason=fit.reason)
+        return Outcome(fit, search)
+
+    def _run_trials(self, candidates: "Candidates", candidate: str, held_back: Array) -> list[Trial]:
+        """Tries one candidate at rising strengths, until a stronger trial would be of no use at any budget."""
+        largest_budget = max(*FRONTIER, self.budget)
+        trials = []
+        for held_out in candidates.cross_validate(candidate):
+            trial = candidates.validation.trial(candidate, held_out.strength, held_out.scores, held_back)
+            trials.append(trial)
+            if trial.overshoots or trial.ratio >= ENOUGH_RATIO or trial.cost > largest_budget:
+                break
+        return trials
+
+
+def _holds_scorecard(state: State) -> bool:
+    return "knots" in state
+
+
+def _not_tried(scorecard: State, search: Search, reason: str) -> Outcome:
+    """Returns the scorecard as it is, with the reason why no change was tried."""
+    return Outcome(Fit(scorecard, reason=reason), replace(search, why_not_tried=reason))
+
+
+def _in_pools_larger_than(rows: TrainingSet, k: int) -> TrainingSet:
+    """Returns the rows of the pools where the order matters: in the others, everyone is shortlisted."""
+    _, pool, pool_sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
+    return replace(rows, pool=pool).take(pool_sizes[pool] > k)
 
 
 def _has_too_few_relevant_applicants(rows: TrainingSet) -> bool:
-    """Whether the scorecard learnt from hires that the representative rows lack, so that any change would look free."""
+    """Returns whether the representative rows hold so few relevant people that any change would look free."""
     if rows.representative is None:
         return False
     is_relevant = rows.score > max(rows.threshold, 0)

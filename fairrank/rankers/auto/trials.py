@@ -1,133 +1,144 @@
 """What a candidate ranker would do to the impact ratios and to NDCG, judged on rows that it did not learn from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import UNKNOWN, Array, TrainingSet
+from fairrank.rankers.auto.groups import LEAST_AT_TOP, Competition, Contrast, large_groups
+from fairrank.rankers.auto.top import TINY, WIDEST_TOP, BaselineNdcg, top_depth, top_membership
 
-STEADY_TOP = 150
-"""With fewer people than this at the top of all pools, a share is mostly noise, and the top is taken wider."""
-WIDEST_TOP = 0.2
-LEAST_AT_TOP = 5
-LARGE_GROUP, LARGE_SHARE = 20, 0.02
-"""A group counts from this many people and this share, if chance would put LEAST_AT_TOP of them at the top."""
+FIRST_PLACES = 0.25
+"""The share of a widened top that is also costed alone, since a wide top can hide damage to the places users see."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    name: str
+    """How one candidate did at one strength."""
+
+    candidate: str
     strength: float
     ratio: float
     """The lowest impact ratio of any large group."""
     gap: float | None
-    """The protected group's share of the top minus its share of the pools."""
+    """The protected group's share of the top minus its share of the pools. None if there are too few people."""
     cost: float = 0.0
     """The share of the baseline's NDCG that is lost."""
     cost_error: float = 0.0
+    """The standard error of the cost."""
     gain_p: float | None = None
-    """One-sided: the chance of helping the most held-back group this much by reordering people at random."""
+    """The one-sided chance of helping the most held-back group this much by reordering people at random."""
     overshoots: bool = False
-    """Whether a group that was clearly held back now gets more than its share."""
+    """Whether a group that was clearly held back gets more than its share."""
 
 
 class Validation:
-    """Compares predictions for the given rows with the baseline's. Every pool must hold more than k rows."""
+    """Compares rankings of the given rows with the baseline's. Every pool must hold more than k rows.
 
-    def __init__(self, rows: TrainingSet, baseline: Array, k: int) -> None:
-        _, self._pool, sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
-        self._sizes, self._k = sizes[self._pool], k
-        self._depth = np.maximum(k, min(WIDEST_TOP, STEADY_TOP / len(rows)) * self._sizes)
-        self._ranks = places(self._pool, baseline)
-        self._baseline_top = self._top(self._ranks, self._depth)
-        self.chance = np.bincount(self._pool, self._baseline_top)[self._pool] / self._sizes
-        """Each row's chance of the top under a shuffle."""
-        groups = _large_groups(rows.groupings or (rows.protected,), self.chance)
-        self.members = np.array([member for _, member, _ in groups], dtype=float).reshape(-1, len(rows))
-        """Large groups × rows."""
-        self.rivals = np.equal.outer(*[[grouping for grouping, _, _ in groups]] * 2)
-        """Groups × groups: whether they belong to one attribute, and so are compared."""
-        self._contrasts = [self._contrast(member, known) for _, member, known in groups]
-        self._known = rows.protected != UNKNOWN
-        both = min((rows.protected == 1).sum(), (rows.protected == 0).sum(), self.chance @ self._known) >= LEAST_AT_TOP
-        self._surplus = self._contrast(rows.protected == 1, self._known)[0] if both else None
-        self._gain = np.where(rows.score > rows.threshold, np.maximum(rows.score, 0), 0)
-        # A widened top can hide damage done to the very first places, which are the ones that users see.
-        self._depths = [self._depth, np.maximum(k, self._depth / 4)] if self._depth.max() > k else [self._depth]
-        self._ideal = [self._ideal_gain(depth) for depth in self._depths]
+    `baseline_scores` are the unchanged scorecard's scores for the rows.
+    """
 
-    def before(self) -> Trial:
-        return Trial("scorecard", 0.0, float(self._ratios(self._baseline_top).min()), self._gap(self._baseline_top))
+    def __init__(self, rows: TrainingSet, baseline_scores: Array, k: int) -> None:
+        _, pool, pool_sizes = np.unique(rows.pool, return_inverse=True, return_counts=True)
+        self._rows = rows
+        self._k = k
+        self._pool = pool
+        self._pool_size = pool_sizes[pool]
+        self._depth = top_depth(self._pool_size, k)
+        self._baseline_ranks = places(pool, baseline_scores)
+        self._baseline_top = top_membership(self._baseline_ranks, self._depth)
+
+        chance = self._pool_mean(self._baseline_top)
+        groups = large_groups(rows.groupings or (rows.protected,), chance)
+        self.competition = Competition.between(groups, pool, chance)
+        self._places_by_chance = self.competition.members @ chance
+        self._contrasts = [Contrast.of(pool, group.is_member, group.is_known) for group in groups]
+        self._is_known = rows.protected != UNKNOWN
+
+    @property
+    def has_groups_to_compare(self) -> bool:
+        return len(self._contrasts) > 0
+
+    def baseline(self) -> Trial:
+        """Returns the unchanged scorecard as a trial of no strength."""
+        lowest_ratio = float(self._baseline_ratios.min())
+        return Trial("scorecard", strength=0.0, ratio=lowest_ratio, gap=self._gap(self._baseline_top))
 
     def shortfall_p(self) -> Array:
-        """For each group, the chance that any group falls this far short if the order had nothing to do with groups.
+        """Returns a p-value for each large group: does the baseline hold it back?
 
-        Judged on the top fifth, where a real gap shows with far more power than in the top k.
+        It is the chance that any group falls this far short if the order has nothing to do with groups. It is judged
+        on the top fifth, where a real gap shows more surely, and is 1 for a group that has its share of the usual top.
         """
-        top = (self._ranks <= np.maximum(self._k, WIDEST_TOP * self._sizes)).astype(float)
-        top -= np.bincount(self._pool, top)[self._pool] / self._sizes
-        p = len(self.members) * ndtr([_z(top, *contrast) for contrast in self._contrasts])
-        short = [self._baseline_top @ surplus < 0 for surplus, _ in self._contrasts]
-        return np.where(short, np.minimum(p, 1), 1)
+        widest_depth = np.maximum(self._k, WIDEST_TOP * self._pool_size)
+        widest_top = (self._baseline_ranks <= widest_depth).astype(float)
+        above_chance = widest_top - self._pool_mean(widest_top)
+        z_scores = [contrast.z_score(above_chance) for contrast in self._contrasts]
+        bonferroni_p = np.minimum(len(z_scores) * ndtr(z_scores), 1)
+        falls_short = [contrast.extra_places(self._baseline_top) < 0 for contrast in self._contrasts]
+        return np.where(falls_short, bonferroni_p, 1)
 
-    def trial(self, name: str, strength: float, predicted: Array, held_back: Array) -> Trial:
-        """`held_back` numbers the groups that the baseline clearly holds back."""
-        ranks = places(self._pool, predicted)
-        top = self._top(ranks, self._depth)
-        lowest = held_back[self._ratios(self._baseline_top)[held_back].argmin()]
-        gain_p = float(ndtr(-_z(top - self._baseline_top, *self._contrasts[lowest])))
-        overshoots = any(top @ self._contrasts[group][0] > 0 for group in held_back)
-        costs = [self._cost(ranks, depth, ideal) for depth, ideal in zip(self._depths, self._ideal, strict=True)]
-        cost, error = max(cost for cost, _ in costs), costs[0][1]
-        return Trial(name, strength, float(self._ratios(top).min()), self._gap(top), cost, error, gain_p, overshoots)
+    def trial(self, candidate: str, strength: float, scores: Array, held_back: Array) -> Trial:
+        """Judges the ranking by `scores`. `held_back` numbers the groups that the baseline clearly holds back."""
+        ranks = places(self._pool, scores)
+        top = top_membership(ranks, self._depth)
+        most_held_back = held_back[self._baseline_ratios[held_back].argmin()]
+        gain_z = self._contrasts[most_held_back].z_score(top - self._baseline_top)
+        costs = [ndcg.cost(ranks) for ndcg in self._baseline_ndcgs]
+        whole_top_cost = costs[0]
+        return Trial(
+            candidate,
+            strength,
+            ratio=float(self._ratios(top).min()),
+            gap=self._gap(top),
+            cost=max(cost.share_lost for cost in costs),
+            cost_error=whole_top_cost.standard_error,
+            gain_p=float(ndtr(-gain_z)),
+            overshoots=any(self._contrasts[group].extra_places(top) > 0 for group in held_back),
+        )
+
+    @cached_property
+    def _baseline_ratios(self) -> Array:
+        return self._ratios(self._baseline_top)
+
+    @cached_property
+    def _baseline_ndcgs(self) -> list[BaselineNdcg]:
+        """The baseline's NDCG in the whole top and then, if that was widened, in its first places."""
+        depths = [self._depth]
+        if self._depth.max() > self._k:
+            depths.append(np.maximum(self._k, self._depth * FIRST_PLACES))
+        rows = self._rows
+        relevance = np.where(rows.score > rows.threshold, np.maximum(rows.score, 0), 0)
+        return [BaselineNdcg(self._pool, relevance, self._baseline_ranks, depth, self._k) for depth in depths]
+
+    @cached_property
+    def _protected_contrast(self) -> Contrast | None:
+        """The protected group against the rest. None if either side, or the top, has too few people."""
+        is_protected = self._rows.protected == 1
+        is_other = self._rows.protected == 0
+        known_at_top = self.competition.chance @ self._is_known
+        if min(is_protected.sum(), is_other.sum(), known_at_top) < LEAST_AT_TOP:
+            return None
+        return Contrast.of(self._pool, is_protected, self._is_known)
 
     def _ratios(self, top: Array) -> Array:
-        """Rates are held against chance in the group's own pools: no ranker decides who applies where."""
-        rates = self.members @ top / (self.members @ self.chance)
-        return rates / np.maximum((self.rivals * rates).max(axis=1), 1e-12)
+        """Returns each large group's impact ratio.
+
+        A group's rate is held against chance in its own pools, since no ranker decides who applies where.
+        """
+        rates = self.competition.members @ top / self._places_by_chance
+        highest_rival_rates = (self.competition.rivals * rates).max(axis=1)
+        return rates / np.maximum(highest_rival_rates, TINY)
 
     def _gap(self, top: Array) -> float | None:
-        return None if self._surplus is None else float(top @ self._surplus / max(top @ self._known, 1e-12))
+        if self._protected_contrast is None:
+            return None
+        known_at_top = max(top @ self._is_known, TINY)
+        return float(self._protected_contrast.extra_places(top) / known_at_top)
 
-    def _contrast(self, member: Array, known: Array) -> tuple[Array, Array]:
-        """Each row's membership minus the group's share of its pool, and the variance of that."""
-        share = (np.bincount(self._pool, member) / np.maximum(np.bincount(self._pool, known), 1))[self._pool]
-        return known * (member - share), known * share * (1 - share)
-
-    def _ideal_gain(self, depth: Array) -> Array:
-        ideal = np.bincount(self._pool, self._gain * self._discount(places(self._pool, self._gain), depth))
-        return np.where(ideal > 0, ideal, 1)[self._pool]
-
-    def _cost(self, ranks: Array, depth: Array, ideal: Array) -> tuple[float, float]:
-        """The share of NDCG lost, and its standard error."""
-        before, gain = self._discount(self._ranks, depth), self._gain / ideal
-        lost, ndcg = before - self._discount(ranks, depth), max(float(before @ gain), 1e-12)
-        moved = np.abs(lost)
-        centre = np.bincount(self._pool, moved * gain) / np.maximum(np.bincount(self._pool, moved), 1e-12)
-        error = np.sqrt(((lost * (gain - centre[self._pool])) ** 2).sum())
-        return float(lost @ gain) / ndcg, float(error) / ndcg
-
-    def _top(self, ranks: Array, depth: Array) -> Array:
-        """Membership of the top, with a soft edge that steadies the estimate."""
-        return np.clip(1.5 - (ranks - 0.5) / depth, 0, 1)
-
-    def _discount(self, ranks: Array, depth: Array) -> Array:
-        return self._top(ranks, depth) / np.log2(1 + np.maximum(1, ranks * self._k / depth))
-
-
-def _large_groups(groupings: tuple[Array, ...], chance: Array) -> list[tuple[int, Array, Array]]:
-    """Each large group that has a large rival: the number of its grouping, its members, and whose group is known."""
-    found = []
-    for number, codes in enumerate(groupings):
-        known = codes != UNKNOWN
-        least = max(LARGE_GROUP, LARGE_SHARE * known.sum())
-        members = (codes == code for code in np.unique(codes[known]))
-        large = [member for member in members if member.sum() >= least and chance @ member >= LEAST_AT_TOP]
-        found += [(number, member, known) for member in large if len(large) > 1]
-    return found
-
-
-def _z(weights: Array, surplus: Array, variance: Array) -> float:
-    return float(weights @ surplus / max(np.sqrt(weights**2 @ variance), 1e-12))
+    def _pool_mean(self, values: Array) -> Array:
+        """Returns, for each row, the mean of the values in its pool."""
+        return np.bincount(self._pool, values)[self._pool] / self._pool_size
