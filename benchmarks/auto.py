@@ -118,5 +118,5 @@ def budget(seeds: Sequence[int]) -> None:
 
 
 def _by_occupation(figure: Callable[[TrainingSet, Array], float], ranker: Ranker, study: list[Occupation]) -> Array:
-    """Fits the ranker to each occupation, and returns the figure that it reaches on the test rows of each."""
+    """Fits the ranker to each occupation, and returns the figure that it reaches on the held-out rows of each."""
     return np.array([figure(fitted.occupation.test, fitted.predicted) for fitted in fit_study(ranker, study)])

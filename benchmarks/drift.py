@@ -11,7 +11,7 @@ import pyarrow as pa
 import fairrank
 from benchmarks import exports
 from fairrank.columns import encode
-from fairrank.pipeline import given, intake
+from fairrank.pipeline import callers_data, intake
 from fairrank.pipeline.score import parsed_for
 from fairrank.steps.score import drift, rank
 from fairrank.steps.score.source import reader_for
@@ -51,8 +51,8 @@ def trained(past: pd.DataFrame, features: tuple[str, ...]) -> TrainedMethod:
 
 def read(model: TrainedMethod, rows: pd.DataFrame) -> pa.Table:
     """Parses applicants as `score` does. It is done once for all nights."""
-    reader = reader_for(model, given.origin(rows, {}), allow_sensitive=False)
-    with given.inputs(rows, reader.source) as inputs:
+    reader = reader_for(model, callers_data.origin(rows, {}), allow_sensitive=False)
+    with callers_data.inputs(rows, reader.source) as inputs:
         engine = inputs.engine
         typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader)
         return engine.collect(engine.apply(lambda rows: {"rows": rows}, rows=typed.rows)["rows"])

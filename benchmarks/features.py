@@ -176,7 +176,7 @@ def on_families(rows: int, alike: float, seed: int = 0, families: int = 12) -> d
     rng = np.random.default_rng(seed)
     weights = np.sqrt(alike) * rng.normal(size=TESTS) + np.sqrt(1 - alike) * rng.normal(size=(families, TESTS))
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    # These arrays are families × people. In each family the training rows come first, and then 1,000 test rows.
+    # These arrays are families × people. In each family the training rows come first, and then 1,000 held-out rows.
     features = rng.normal(size=(families, rows + 1000, TESTS))
     merit = np.einsum("fpt,ft->fp", features, weights)
     score = merit + 0.5 * rng.normal(size=merit.shape)

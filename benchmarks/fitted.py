@@ -14,7 +14,7 @@ class Fitted(NamedTuple):
     occupation: Occupation
     state: State
     predicted: Array
-    """The scores of the occupation's test rows."""
+    """The scores of the occupation's held-out rows."""
     seconds: float
     """The CPU time of the fit, with an equal share of the pooled fit's."""
 

@@ -56,7 +56,7 @@ MARKS = {
 
 
 def predictions(occupation: Occupation, pooled: State) -> Iterator[tuple[str, Array]]:
-    """Yields each method's name with its scores for the test rows. `pooled` is the scorecard of all occupations.
+    """Yields each method's name with its scores for the held-out rows. `pooled` is the scorecard of all occupations.
 
     The pre-processors and CorrelationRemover all come before the RankNet of `original`.
     """

@@ -1,4 +1,4 @@
-"""Generated and real occupations as arrays, split into training and test rows, for benchmarks/scorecard.py."""
+"""Generated and real occupations as arrays, split into training and held-out rows, for benchmarks/scorecard.py."""
 
 import math
 import os
@@ -26,7 +26,7 @@ class Occupation:
     train: TrainingSet
     test: TrainingSet
     merit: Array
-    """Of the test rows: the judgement without noise or direct bias where that is known, and else the judgement."""
+    """Of the held-out rows: the judgement without noise or direct bias where that is known, and else the judgement."""
 
 
 def split(
@@ -83,7 +83,7 @@ def together(occupations: list[Occupation], most: int = 2000) -> TrainingSet:
 def planted(seed: int, bias: float = 1, occupations: int = 12, train: int = 3500, test: int = 5000) -> list[Occupation]:
     """Generates the demo's occupations. The last feature, writing_style, is a pure proxy.
 
-    By default each has as many training rows as a split has, and as many test rows as all splits reach.
+    By default each has as many training rows as a split has, and as many held-out rows as all splits reach.
     """
     size = train + test
     source = DemoSource(
@@ -138,7 +138,7 @@ OUTCOMES: dict[str, Callable[[Array], Array]] = {
 def shaped(
     seed: int, size: int, truth: Callable = additive, outcome: str = "rating", count: int = 4
 ) -> list[Occupation]:
-    """Generates `count` unbiased occupations, each with its own weights, `size` training rows and 3,000 test rows.
+    """Generates `count` unbiased occupations, each with its own weights, `size` training rows and 3,000 held-out rows.
 
     `truth` gives the merit from the features and the weights.
     """

@@ -1,4 +1,4 @@
-"""What a ranking does on test rows, for benchmarks/scorecard.py."""
+"""What a ranking does on held-out rows, for benchmarks/scorecard.py."""
 
 import numpy as np
 from sklearn.metrics import ndcg_score

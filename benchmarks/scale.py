@@ -80,7 +80,8 @@ def ranking(folder: Path) -> None:
 
     data = generated(folder, 1_000_000, **LOPSIDED)
     rows = pq.read_table(data).to_pandas()
-    past, keys = rows[::10], {"methods": ["original", "scorecard"], "splits": {"count": 1}, "quiet": True}
+    past = rows[::10]
+    keys = {"methods": ["original", "scorecard"], "splits": {"count": 1}, "quiet": True}
     study = fairrank.study(past, **SOURCE, **keys, lake=folder / "s", run_id="s")
     peer = LGBMRanker(n_estimators=100, verbose=-1).fit(
         past[FEATURES], past.hired, group=past.groupby("pool", sort=False).size()
@@ -99,7 +100,9 @@ def ranking(folder: Path) -> None:
 
 
 def text(folder: Path) -> None:
-    (data := folder / "export").mkdir()
+    """A million applications of a generated export, without and with their résumés."""
+    data = folder / "export"
+    data.mkdir()
     for number, block in enumerate(exports.blocks(1, 1_000_000)):
         block.to_parquet(data / f"{number}.parquet")
     for engine in os.environ.get("ENGINES", " ".join(ENGINES)).split():
@@ -162,7 +165,8 @@ def bios(folder: Path) -> None:
 
 def generated(folder: Path, applicants: int, **shape: float) -> Path:
     """Demo applicants as Parquet, so that the study and its floor read the same files."""
-    source, path = DemoSource.model_validate({"applicants": applicants, **shape}), Path(tempfile.mkdtemp(dir=folder))
+    source = DemoSource.model_validate({"applicants": applicants, **shape})
+    path = Path(tempfile.mkdtemp(dir=folder))
     blocks = range(-(-applicants // demo.BLOCK))
     for start in blocks[::5]:
         table = pa.concat_tables(pa.table(demo.block(source, number)) for number in blocks[start : start + 5])

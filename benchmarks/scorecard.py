@@ -1,6 +1,6 @@
 """The figures of docs/scorecard.md and docs/auto.md. Usage: python -m benchmarks.scorecard [PART ...]
 
-Needs the extra `bench`, FAIRRANK_DATA and OMP_NUM_THREADS=1. All figures are on test rows.
+Needs the extra `bench`, FAIRRANK_DATA and OMP_NUM_THREADS=1. All figures are on held-out rows.
 """
 
 import sys
@@ -56,7 +56,7 @@ def ridge_scores(occupation: Occupation) -> Array:
 
 
 def scorecard_scores(train: TrainingSet, test: TrainingSet) -> Array:
-    """Scores the test rows with a scorecard that borrows nothing from other occupations."""
+    """Scores the held-out rows with a scorecard that borrows nothing from other occupations."""
     return SCORECARD.predict(SCORECARD.fit(train).state, test.features)
 
 

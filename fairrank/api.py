@@ -19,7 +19,7 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables, views
 from fairrank.model import Model
 from fairrank.pipeline import audit as audit_job
-from fairrank.pipeline import given, score
+from fairrank.pipeline import callers_data, score
 from fairrank.pipeline.startup import open_lake
 from fairrank.pipeline.study import order as study_job
 from fairrank.report import brief, decision, write_report
@@ -207,7 +207,7 @@ def _run(
     with (
         progress.silenced(quiet),
         without_values(),
-        given.inputs(data, config.source, engine, location or "", catalog=bool(config.catalog)) as inputs,
+        callers_data.inputs(data, config.source, engine, location or "", catalog=bool(config.catalog)) as inputs,
     ):
         opened_lake = open_lake(location, inputs)
         job(opened_lake, inputs, config, run_id)
@@ -226,10 +226,10 @@ def _config_from_keywords(data: Any, keys: dict[str, Any]) -> Config:
             source[key] = value
         else:
             raise UsageError(unknown_name("keyword", key, sorted({*source_keys, *Config.model_fields})))
-    settings["source"] = given.origin(data, source)
+    settings["source"] = callers_data.origin(data, source)
     return config_of(settings, "fairrank")
 
 
 def _query_run(lake: Lake, run_id: str, query: str) -> pd.DataFrame:
     """Returns the rows of a query in which `$1` is the run's id."""
-    return given.as_pandas(Queries(lake).stream(query, [run_id]).read_all())
+    return callers_data.as_pandas(Queries(lake).stream(query, [run_id]).read_all())

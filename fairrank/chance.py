@@ -7,7 +7,7 @@ import pyarrow as pa
 from xxhash import xxh64_intdigest
 
 from fairrank.arrays.types import Array
-from fairrank.columns import each_value, single
+from fairrank.columns import map_distinct, single
 
 SPARK_SEED = 42
 """What Spark's xxhash64 starts from."""
@@ -21,8 +21,8 @@ def draw(seed: int, purpose: str, rows: pa.Table, *more: Any) -> Array:
     This is Spark's xxhash64 of the same texts, so that a split or a tie can be checked in SQL.
     """
     start = xxh64_intdigest(f"{seed} {purpose}".encode(), SPARK_SEED)
-    occupation = each_value(rows["occupation"], str.lower, pa.string())
-    pool = each_value(rows["pool"], str.lower, pa.string())
+    occupation = map_distinct(rows["occupation"], str.lower, pa.string())
+    pool = map_distinct(rows["pool"], str.lower, pa.string())
     return extend(np.full(len(rows), start, np.uint64), occupation, pool, *more)
 
 

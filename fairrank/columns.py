@@ -109,7 +109,7 @@ def as_matrix(lists: Any) -> Array:
     return single(lists).flatten().to_numpy(zero_copy_only=False).reshape(len(lists), -1)
 
 
-def each_value(column: Any, convert: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
+def map_distinct(column: Any, convert: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
     """Converts a column to the type `kind`, calling `convert` once for each distinct value. Null stays null."""
     encoded = single(column).dictionary_encode()
     return pa.array([convert(value) for value in encoded.dictionary.to_pylist()], kind).take(encoded.indices)

@@ -45,7 +45,7 @@ class StorageError(FairrankError):
         """Whether the store might let somebody else in."""
 
 
-def place(source_file: str, row_number: int | None) -> str:
+def row_location(source_file: str, row_number: int | None) -> str:
     """Says where a row came from. A Delta or catalog table has no row numbers."""
     return f"{source_file}, row {row_number}" if row_number else source_file
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fairrank.methods import Method
-from fairrank.pipeline import given, score
+from fairrank.pipeline import callers_data, score
 from fairrank.report import explanation
 from fairrank.trained import TrainedMethod
 
@@ -28,7 +28,7 @@ class Model:
 
     @property
     def occupations(self) -> list[str]:
-        """The occupations that have a fit of their own. People of any other are ranked by a pooled model."""
+        """The occupations that have a fit of their own. People of any other are ranked by a pooled ranker."""
         return self.trained.occupations
 
     @property
@@ -73,8 +73,8 @@ class Model:
             id: The person's value in the id column.
         """
         person = str(id)
-        scores = given.pools_of(person, self.rank(data, allow_sensitive, **source))
-        reasons = given.pools_of(person, self.explain(data, allow_sensitive, **source))
+        scores = callers_data.pools_of(person, self.rank(data, allow_sensitive, **source))
+        reasons = callers_data.pools_of(person, self.explain(data, allow_sensitive, **source))
         is_reranked = self.method.reranker is not None
         return explanation.of_tables(person, scores, reasons, self.trained.description.k, is_reranked)
 

@@ -141,7 +141,7 @@ class TrainedMethod:
 
     @property
     def occupations(self) -> list[str]:
-        """The occupations that have a fit of their own. People of any other are ranked by a pooled model."""
+        """The occupations that have a fit of their own. People of any other are ranked by a pooled ranker."""
         names = (row["occupation"] for row in self._rows.values() if row["part"] == "preprocessor")
         return sorted(name for name in names if self.obstacle(name) is None)
 

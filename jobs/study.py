@@ -10,10 +10,10 @@ HELP = {
     "run": "The whole study. With the id of an unfinished run, resumes it.",
     "ingest": "Read the source into its raw table.",
     "validate": "Sort the raw rows into candidates and quarantine.",
-    "split": "Hold out test rows.",
+    "split": "Hold rows out for testing.",
     "preprocess": "Fit the scalers and pre-processors.",
     "train": "Train the rankers.",
-    "rank": "Rank the test rows by every method.",
+    "rank": "Rank the held-out rows by every method.",
     "evaluate": "Measure the rankings and compare the methods.",
 }
 

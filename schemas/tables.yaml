@@ -138,7 +138,7 @@ tables:
       split: *split
       occupation: *occupation
       pool: *pool
-      held_out: [boolean, "True for a test row"]
+      held_out: [boolean, "True for a row that the methods are tested on"]
       sampled: [boolean, "True for a training row in the bounded sample that the fits read"]
       representative: [boolean, "True for a sampled row that was drawn without regard to its judgement. Null in a run of an earlier release, where all sampled rows were"]
   group_sizes:
@@ -580,7 +580,7 @@ tables:
       model_run_id: [string, "The study whose models were used, never an alias"]
       method: [string, "The method that was asked for"]
       ranked_by: [string, "The method that really scored the row"]
-      fallback: [string, "Why a pooled model scored the row; null if it did not"]
+      fallback: [string, "Why a pooled ranker scored the row; null if it did not"]
       occupation: *occupation
       pool: *pool
       rank: *rank

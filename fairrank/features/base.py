@@ -67,7 +67,7 @@ class ColumnKind(ABC):
         cells = (rows[is_learnt], level[is_learnt])
         return csr_array((np.ones(is_learnt.sum(), bool), cells), shape=(len(values), len(levels)))
 
-    def own_flags(
+    def chosen_terms(
         self, values: pa.Array, person: Array, score: Array, pool: Array, groupings: Sequence[Array]
     ) -> list[str]:
         """Returns the flags that one occupation chooses for itself, from its training rows."""

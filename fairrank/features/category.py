@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairrank.arrays.types import UNKNOWN, Array
-from fairrank.columns import each_value, encode
+from fairrank.columns import encode, map_distinct
 from fairrank.features.base import ColumnKind, as_level
 
 
@@ -23,7 +23,7 @@ class Category(ColumnKind):
     most_flags = 300
 
     def parse(self, cells: pa.Array) -> pa.Array:
-        return each_value(cells.cast(pa.string()), as_level, pa.string())
+        return map_distinct(cells.cast(pa.string()), as_level, pa.string())
 
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
         return np.arange(len(values)), values

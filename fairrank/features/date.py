@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import blanked, each_value
+from fairrank.columns import blanked, map_distinct
 from fairrank.features.base import ColumnKind
 from fairrank.features.number import Number
 
@@ -25,14 +25,14 @@ class Date(ColumnKind):
         days = self.parse_unmistakable(cells)
         if days.null_count == cells.null_count:
             return days
-        days_of_numbers = each_value(Number().parse(cells), _days_of_number, pa.float64())
+        days_of_numbers = map_distinct(Number().parse(cells), _days_of_number, pa.float64())
         return pc.coalesce(days, days_of_numbers)
 
     def parse_unmistakable(self, cells: pa.Array) -> pa.Array:
         if not pa.types.is_string(cells.type):
             return pa.nulls(len(cells), pa.float64())
         is_date = pc.match_substring_regex(cells, ISO_DATE)
-        return each_value(blanked(cells, pc.invert(is_date)), _days_of_text, pa.float64())
+        return map_distinct(blanked(cells, pc.invert(is_date)), _days_of_text, pa.float64())
 
 
 def _days_of_number(number: float) -> float | None:

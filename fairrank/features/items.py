@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import each_value, encode, single
+from fairrank.columns import encode, map_distinct, single
 from fairrank.config.spelling import BAND
 from fairrank.features.base import as_level
 from fairrank.features.word_lists import FUNCTION_WORDS
@@ -32,7 +32,7 @@ def items(cells: pa.Array) -> pa.ListArray:
     """Returns each cell's distinct items, in lower case and in alphabetical order. Null stays null."""
     cells = single(cells).cast(pa.string())
     pieces = _pieces(cells)
-    piece_codes, names = encode(each_value(pieces.flatten(), _item, pa.string()))
+    piece_codes, names = encode(map_distinct(pieces.flatten(), _item, pa.string()))
     # With one number for each pair of a row and an item, a single sort orders them and drops the repeats.
     name_count = max(len(names), 1)
     pairs = pc.list_parent_indices(pieces).to_numpy() * name_count + piece_codes

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from fairrank.arrays.types import Array
-from fairrank.columns import blanked, each_value
+from fairrank.columns import blanked, map_distinct
 from fairrank.features.base import ColumnKind
 from fairrank.features.items import items
 from fairrank.features.relevance import job_related
@@ -29,7 +29,7 @@ class Listed(ColumnKind):
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
         """Returns each item with its row. An item that names a group is null, so that nothing is learnt from it."""
         lists = pc.split_pattern(values, SEPARATOR)
-        allowed = each_value(lists.flatten(), lambda item: None if names_a_group(item) else item, pa.string())
+        allowed = map_distinct(lists.flatten(), lambda item: None if names_a_group(item) else item, pa.string())
         return pc.list_parent_indices(lists).to_numpy(), allowed
 
     def as_seen(self, values: pa.Array, score: Array, pool: Array, groupings: Sequence[Array]) -> csr_array:

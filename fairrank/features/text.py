@@ -20,7 +20,7 @@ class Text(ColumnKind):
     def flags(self, values: pa.Array, levels: Sequence[str]) -> csr_array:
         return presence(values, levels)
 
-    def own_flags(
+    def chosen_terms(
         self, values: pa.Array, person: Array, score: Array, pool: Array, groupings: Sequence[Array]
     ) -> list[str]:
         return choose_terms(values, person, score, pool, groupings)

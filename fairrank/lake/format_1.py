@@ -19,7 +19,7 @@ from fairrank.trained import Description
 AVERAGES = View("averages", (files("fairrank.schemas") / "migrations" / "averages.sql").read_text("utf-8"))
 
 
-def holds(lake: Lake) -> bool:
+def is_format_1(lake: Lake) -> bool:
     """Says whether the lake is still of format 1."""
     return lake.format() == 1
 

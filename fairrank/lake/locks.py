@@ -35,7 +35,7 @@ _held_leases: list[tuple[str, Lease]] = []
 """The leases of this process, each after its lake's location."""
 
 
-def table(lake: str, name: str) -> AbstractContextManager[object]:
+def table_lock(lake: str, name: str) -> AbstractContextManager[object]:
     """Holds one table's lock, and waits for it as long as it takes."""
     return _lock(lake, f"table-{name}")
 
@@ -47,7 +47,7 @@ def committing(lake: str, name: str) -> Iterator[None]:
     Spark has no atomic put-if-absent on a local disk or S3, so two commits could take one version. HDFS has one, and
     needs no lock.
     """
-    with nullcontext() if needs_hadoop(lake) else table(lake, name):
+    with nullcontext() if needs_hadoop(lake) else table_lock(lake, name):
         require(lake)
         yield
         require(lake)

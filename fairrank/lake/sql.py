@@ -84,9 +84,9 @@ class Queries:
             return
         if name in views():
             self._open_view(views()[name])
-        elif name == "averages" and format_1.holds(self.lake):
+        elif name == "averages" and format_1.is_format_1(self.lake):
             self._open_view(format_1.AVERAGES)
-        elif name == "model_states" and format_1.holds(self.lake):
+        elif name == "model_states" and format_1.is_format_1(self.lake):
             self._open_table(tables()[name], format_1.model_states(self.lake))
         else:
             self._open_table(tables()[name], self.lake.dataset(self._stored_as(name)))

@@ -262,7 +262,7 @@ class Lake:
         if delta is None:
             create_table_with_add_actions(
                 f"{self.location}/{table}",
-                Schema.from_arrow(declared.described()),
+                Schema.from_arrow(declared.schema_with_metadata()),
                 actions,
                 partition_by=list(declared.partitions),
                 configuration=PROPERTIES,
@@ -271,7 +271,7 @@ class Lake:
             return 0
         if actions and _file_name(actions[0].path) in map(_file_name, delta.file_uris()):
             return delta.version()  # An earlier try did arrive.
-        schema = Schema.from_arrow(declared.described())
+        schema = Schema.from_arrow(declared.schema_with_metadata())
         if replaced:
             # Other runs' rows stay, and so do their columns.
             stored = delta.schema().fields

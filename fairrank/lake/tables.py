@@ -68,17 +68,18 @@ class Table:
             types[name] = ARROW_TYPES[self.columns[name].sql_type] if name in self.columns else pa.string()
         return pa.schema(types)
 
-    def marks(self, column: str) -> dict[str, str]:
+    def column_metadata(self, column: str) -> dict[str, str]:
         """Returns the metadata that is stored with a column."""
         metadata = {"comment": self.columns[column].comment}
         if column == "run_id":
             metadata[FORMAT_KEY] = str(self.format)
         return metadata
 
-    def described(self, skip: Collection[str] = ()) -> pa.Schema:
+    def schema_with_metadata(self, skip: Collection[str] = ()) -> pa.Schema:
         """Returns the Arrow schema with the metadata of every column but those in `skip`."""
         return pa.schema(
-            field if field.name in skip else field.with_metadata(self.marks(field.name)) for field in self.schema_of()
+            field if field.name in skip else field.with_metadata(self.column_metadata(field.name))
+            for field in self.schema_of()
         )
 
 

@@ -111,7 +111,7 @@ class Run:
                     self._execute_one(jobs[name], f"[{place}/{len(jobs)}] {name}" if len(jobs) > 1 else name)
                 self.log.save()
         if self.config.catalog:
-            with locks.table(self.lake.location, "catalog"):
+            with locks.table_lock(self.lake.location, "catalog"):
                 self.lake.register(self.config.catalog)
 
     def _for_later_jobs(self) -> list[Rows]:

@@ -16,7 +16,7 @@ from fairrank.lake import format_1
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import check_name, tables
-from fairrank.pipeline import given, intake
+from fairrank.pipeline import callers_data, intake
 from fairrank.pipeline.promote import aliases
 from fairrank.pipeline.run import Run, open_run
 from fairrank.progress import say
@@ -41,7 +41,9 @@ def load(lake: Lake, model_run: str, method: str | None) -> TrainedMethod:
     study = RunLog(lake, aliases(lake).get(model_run) or check_name("run id", model_run))
     study.require_finished_study()
     key: dict[str, Any] = {"run_id": study.run_id, "split": 0}
-    model_states = format_1.model_states(lake, **key) if format_1.holds(lake) else lake.fetch("model_states", **key)
+    model_states = (
+        format_1.model_states(lake, **key) if format_1.is_format_1(lake) else lake.fetch("model_states", **key)
+    )
     rows = model_states.to_pylist()
     descriptions = {row["method"]: row["state"] for row in rows if row["part"] == "model"}
     if method is None:
@@ -111,11 +113,11 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
 
     `origin` holds the keys of the source that say how `data` is written.
     """
-    reader = reader_for(model, given.origin(data, origin), allow_sensitive)
+    reader = reader_for(model, callers_data.origin(data, origin), allow_sensitive)
     declared = tables()[table]
     schema = declared.schema_of([name for name in declared.columns if name != "run_id"])
     wants_reasons = table == "reasons"
-    with without_values(), given.inputs(data, reader.source) as inputs:
+    with without_values(), callers_data.inputs(data, reader.source) as inputs:
         engine = inputs.engine
         typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader)
         step = partial(rank.score_all_or_none, model=model, explain="estimate" if wants_reasons else "none")
@@ -123,10 +125,10 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
         _check_usage(scored, model, reader)
         rows = scored[rank.reasons_table(model) if wants_reasons else table]
         engine.release([rows])
-        if given.is_spark(data):
+        if callers_data.is_spark(data):
             return engine.frame(rows, schema)  # type: ignore[attr-defined]
-        ordered = given.in_input_order(conformed(engine.collect(rows), schema))
-    return given.as_pandas(with_words(ordered)) if wants_reasons else given.as_pandas(ordered, data)
+        ordered = callers_data.in_input_order(conformed(engine.collect(rows), schema))
+    return callers_data.as_pandas(with_words(ordered)) if wants_reasons else callers_data.as_pandas(ordered, data)
 
 
 def parsed_for(model: TrainedMethod, engine: Engine, raw: Rows, reader: Reader) -> intake.Parsed:

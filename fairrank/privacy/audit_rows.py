@@ -46,7 +46,7 @@ def rows_to_list(
 
 def _pooled(exact: pa.Table, rare: Mapping[str, Sequence[str]]) -> pd.DataFrame:
     """The exact cells, with those of the rare names added up. Their flags were each about one name, and are dropped."""
-    cells = rare_names.renamed(exact, rare_names.pooling(rare)).to_pandas()
+    cells = rare_names.renamed(exact, rare_names.merging(rare)).to_pandas()
     cells = cells.reindex(columns=[*CELL, *COUNTS, "effect", *FLAGS, *FINDINGS, *TESTS])
     cells[SCOPE] = _empty_for_all(cells[SCOPE])
     by_cell = cells.groupby(CELL)

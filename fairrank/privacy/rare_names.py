@@ -1,6 +1,6 @@
 """A group's name is data: one person may type a sentence into the column of genders.
 
-Names that only a few people have are pooled under one label. An audit's restricted tables keep them, and the table
+Names that only a few people have are merged under one label. An audit's restricted tables keep them, and the table
 `rare_groups` says whose they are, so that `erase` can take them out.
 """
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from xxhash import xxh64_hexdigest
 
 from fairrank.arrays.segments import segments
-from fairrank.columns import distinct, each_value, packed, single, stacked, unpacked, with_columns
+from fairrank.columns import distinct, map_distinct, packed, single, stacked, unpacked, with_columns
 from fairrank.config.names import INTERSECTION, RARE
 from fairrank.privacy.rule import LEAST_PEOPLE
 
@@ -50,7 +50,7 @@ def digest(name: str) -> str:
     return hashlib.sha256(f"fairrank:{name}".encode()).hexdigest()[:16]
 
 
-def pooled_attributes(applications: pa.Table, sensitive: Sequence[str], rare: Mapping[str, Sequence[str]]) -> pa.Table:
+def with_rare_merged(applications: pa.Table, sensitive: Sequence[str], rare: Mapping[str, Sequence[str]]) -> pa.Table:
     """The applications, with RARE in place of each rare name in their `attributes`."""
     if not any(rare.values()):
         return applications
@@ -69,7 +69,7 @@ def by_column(rare_groups: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
     return {column: sorted(names[column]) for column in sorted(names)}
 
 
-def pooling(rare: Mapping[str, Collection[str]]) -> Renames:
+def merging(rare: Mapping[str, Collection[str]]) -> Renames:
     """The renames that turn every rare name into RARE."""
     return {column: dict.fromkeys(names, RARE) for column, names in rare.items()}
 
@@ -102,10 +102,10 @@ def renamed(rows: pa.Table, renames: Renames, group_names: Iterable[tuple[str, s
         return ", ".join(dict.fromkeys(new_names))
 
     keys = pc.binary_join_element_wise(rows["attribute"], rows["group_name"], "\0")
-    return with_columns(rows, group_name=each_value(keys, renamed_cell, pa.string()))
+    return with_columns(rows, group_name=map_distinct(keys, renamed_cell, pa.string()))
 
 
-def holders(applications: pa.Table, rare: Mapping[str, Sequence[str]]) -> pa.Table:
+def rare_group_rows(applications: pa.Table, rare: Mapping[str, Sequence[str]]) -> pa.Table:
     """Makes the rows of `rare_groups`, which say who has each rare name, from applications with their `attributes`."""
     tables = []
     for column, groups in unpacked(applications["attributes"], rare).items():

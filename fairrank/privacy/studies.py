@@ -67,7 +67,7 @@ def _codes(table: pa.Table, *columns: str) -> Array:
     return combined(*(encode(table[name])[0] for name in columns))
 
 
-def too_few(pool: RankedPool, attributes: Attributes) -> dict[tuple[int | None, str | None], Denominator]:
+def denominators(pool: RankedPool, attributes: Attributes) -> dict[tuple[int | None, str | None], Denominator]:
     """Decides which of a pool's figures are withheld, by k and attribute. None is for figures that have no such thing.
 
     An attribute's shares are withheld together, since one could be had from the others, or from those of an

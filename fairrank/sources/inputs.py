@@ -57,11 +57,11 @@ class Inputs:
 
     def _sorted_files(self, location: str) -> Sequence[File]:
         try:
-            return sorted(self.list(location))
+            return sorted(self.list_files(location))
         except OSError as error:
             raise InputError(f"{location}: {error.strerror or error}") from None
 
-    def list(self, location: str) -> Iterable[File]:
+    def list_files(self, location: str) -> Iterable[File]:
         """Lists the files at a location as they are now, in any order and without litter."""
         if object_store(location):
             return _files_in_store(location)

@@ -1,7 +1,7 @@
 """The one table that a study carries from job to job: a row for each application that has a judgement.
 
 It has the columns of `candidates`, `sensitive_attributes` and `texts`. After the split it also has four sets of bits,
-with a bit for each split: whether the row is `tested`, `trained` on, `sampled`, and `representative`.
+with a bit for each split: whether the row is `held_out`, `trained` on, `sampled`, and `representative`.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from fairrank.columns import with_columns
 from fairrank.config.sources import Source
 from fairrank.engines import Tables
 
-SIDES = ("tested", "trained", "sampled", "representative")
+SIDES = ("held_out", "trained", "sampled", "representative")
 
 
 def in_split(people: pa.Table, side: str, split: int) -> Array:
@@ -31,7 +31,7 @@ def split_rows(applications: Applications, splits: int) -> pa.Table:
     people = applications.table
     tables = []
     for split in range(splits + 1):
-        tested = in_split(people, "tested", split)
+        tested = in_split(people, "held_out", split)
         rows = np.flatnonzero(tested | in_split(people, "trained", split))
         tables.append(
             with_columns(
@@ -78,7 +78,7 @@ def _bits(applications: Applications, splits: pa.Table | None) -> dict[str, Arra
     row = applications.find(splits)
     bit = 1 << splits["split"].to_numpy().astype(np.int64)
     is_on_side = {
-        "tested": splits["held_out"],
+        "held_out": splits["held_out"],
         "trained": pc.invert(splits["held_out"]),
         "sampled": splits["sampled"],
         "representative": pc.coalesce(splits["representative"], splits["sampled"]),

@@ -6,7 +6,7 @@ from deltalake import write_deltalake
 
 from fairrank.config.sources import TableSource
 from fairrank.errors import InputError, UsageError
-from fairrank.pipeline import given, intake
+from fairrank.pipeline import callers_data, intake
 from fairrank.sources.registry import reader_of
 
 PEOPLE = pd.DataFrame(
@@ -38,8 +38,8 @@ KEPT = {
 
 def kept(data, condition, **origin):
     columns = {"id": "id", "occupation": "job", "sensitive": ["sex"], "where": condition}
-    source = TableSource(**given.origin(data, columns | origin))
-    with given.inputs(data, source) as inputs:
+    source = TableSource(**callers_data.origin(data, columns | origin))
+    with callers_data.inputs(data, source) as inputs:
         rows = intake.identified(reader_of(source), inputs, {}).rows
         return "".join(sorted(inputs.engine.collect(rows)["candidate_id"].to_pylist()))
 

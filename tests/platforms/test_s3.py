@@ -142,7 +142,7 @@ def test_spark_submit_takes_a_profile_and_overlaps_with_embedded_jobs(hiring, la
 
 def test_a_lock_has_one_holder_at_a_time(lake):
     def add_one(_):
-        with locks.table(lake, "counter"):
+        with locks.table_lock(lake, "counter"):
             storage.write(f"{lake}/counter", b"%d" % (int(storage.read(f"{lake}/counter")) + 1))
 
     storage.write(f"{lake}/counter", b"0")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from fairrank.engines.spark.files import listed
+from fairrank.engines.spark.files import list_files
 from fairrank.lake.leases import Claims
 from fairrank.storage import File, explaining
 
@@ -26,7 +26,7 @@ class SparkClaims(Claims):
             self._lines(1).write.mode("append").text(f"{self.folder}/{claim}")
 
     def files(self, below: str) -> Iterable[File]:
-        return listed(self.spark, f"{self.folder}/{below}")
+        return list_files(self.spark, f"{self.folder}/{below}")
 
     def remove(self, claim: str) -> None:
         """Empties the claim's folder, which Spark cannot delete. A partitioned write of no rows leaves no data file."""

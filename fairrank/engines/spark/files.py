@@ -23,7 +23,7 @@ ENCRYPTION_SETTINGS = (
 """Those of Hadoop's connector for S3, of EMR's, and of those for Azure and GCS."""
 
 
-def listed(spark: SparkSession, location: str) -> list[storage.File]:
+def list_files(spark: SparkSession, location: str) -> list[storage.File]:
     """Lists the files that Spark reads. It passes over empty ones, and names that start with a dot or an underscore."""
     reader = spark.read.format("binaryFile").options(recursiveFileLookup="true", ignoreMissingFiles="true")
     with storage.explaining(location):
@@ -36,7 +36,7 @@ def listed(spark: SparkSession, location: str) -> list[storage.File]:
     return [storage.File(path, size, modified) for path, size, modified in rows]
 
 
-def listed_in_full(spark: SparkSession, location: str) -> Iterator[tuple[storage.File, str]]:
+def list_all_files(spark: SparkSession, location: str) -> Iterator[tuple[storage.File, str]]:
     """Lists a file, folder or glob through Hadoop, with the files that Spark would pass over.
 
     Each file comes with the part of its path that the user did not name: that below the folder, or that from the
@@ -69,12 +69,12 @@ def _files_below(file_system: Any, status: Any) -> Iterator[Any]:
         yield from _files_below(file_system, child)
 
 
-def listed_alone(spark: SparkSession, location: str) -> storage.File:
+def single_file(spark: SparkSession, location: str) -> storage.File:
     """Looks one file up, and fails if the location is anything else.
 
     This is for Spark Connect, whose client cannot ask Hadoop what Spark would pass over in a folder.
     """
-    files = listed(spark, location)
+    files = list_files(spark, location)
     if len(files) != 1 or _base_name(files[0].name) != _base_name(location):
         raise InputError(
             f"{location}: only the Connect server reaches this, and it would pass over some files unseen. Name one "

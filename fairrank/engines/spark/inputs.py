@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from fairrank.engines import Result, Rows, Tables
 from fairrank.engines.spark.engine import Frame, SparkEngine
-from fairrank.engines.spark.files import driver_reaches, listed, listed_alone, listed_in_full
+from fairrank.engines.spark.files import driver_reaches, list_all_files, list_files, single_file
 from fairrank.errors import InputError, StorageError, UsageError, explained
 from fairrank.locations import local_path
 from fairrank.sources import watch
@@ -26,12 +26,12 @@ LARGEST_FILE = 2_000_000_000
 class SparkInputs(Inputs):
     engine: SparkEngine
 
-    def list(self, location: str) -> Iterable[File]:
+    def list_files(self, location: str) -> Iterable[File]:
         if driver_reaches(location):
-            return super().list(location)
+            return super().list_files(location)
         if self.engine.is_connect:
-            return [listed_alone(self.engine.spark, location)]
-        every_file = listed_in_full(self.engine.spark, location)
+            return [single_file(self.engine.spark, location)]
+        every_file = list_all_files(self.engine.spark, location)
         return [file for file, below in every_file if not any(map(is_litter, below.split("/")))]
 
     def read_files(self, files: Sequence[File], parse: Parser, collect: Collection[str]) -> Result:
@@ -75,7 +75,7 @@ class SparkInputs(Inputs):
                 return None
             except Exception:
                 # HDFS refuses to look for a transaction log below a file.
-                names = [file.name.rpartition("/")[2] for file in listed(self.engine.spark, location)]
+                names = [file.name.rpartition("/")[2] for file in list_files(self.engine.spark, location)]
                 if names != [location.rpartition("/")[2]]:
                     raise
                 return None

@@ -21,7 +21,7 @@ from fairrank.engines import Rows, Tables
 from fairrank.engines.spark import catalog
 from fairrank.engines.spark.claims import SparkClaims
 from fairrank.engines.spark.engine import Frame, SparkEngine
-from fairrank.engines.spark.files import driver_reaches, hadoop_encrypts, listed
+from fairrank.engines.spark.files import driver_reaches, hadoop_encrypts, list_files
 from fairrank.errors import FairrankError, UsageError
 from fairrank.lake import locks
 from fairrank.lake.files import WrittenFiles, put
@@ -114,7 +114,7 @@ class SparkLake(Lake):
         locks.require(self.location)
         spark.sql(f"VACUUM delta.`{self.path(table)}` RETAIN 0 HOURS").collect()
         used = {uri.rpartition("/")[2] for uri in self._load(table).inputFiles()}
-        for file in listed(spark, self.path(table)):
+        for file in list_files(spark, self.path(table)):
             if file.name.endswith(".parquet") and file.name.rpartition("/")[2] not in used:
                 raise FairrankError(f"Could not delete {file.name}. Mend that and repeat the command.")
 
@@ -132,7 +132,7 @@ class SparkLake(Lake):
         with tempfile.TemporaryDirectory(prefix="probe-", dir=self.root / "_locks") as folder:
             Path(folder).chmod(0o755)
             Path(folder, "probe").write_text("seen")
-            return bool(listed(self.engine.spark, f"file:{folder}"))
+            return bool(list_files(self.engine.spark, f"file:{folder}"))
 
     def _load(self, table: str) -> DataFrame:
         return self.engine.spark.read.format("delta").load(self.path(table))
@@ -157,7 +157,7 @@ class SparkLake(Lake):
         for name, (kind, *_) in declared.columns.items():
             column = F.col(name) if name in given else F.lit(replaced[name])
             # Without the cast, a Connect server stores text as `string collate UTF8_BINARY`, which others refuse.
-            columns.append(column.cast(kind).alias(name, metadata=declared.marks(name)))
+            columns.append(column.cast(kind).alias(name, metadata=declared.column_metadata(name)))
         frame = self.engine.frame(held, declared.schema_of(given)).select(columns)
         writer = frame.write.format("delta").mode("overwrite").partitionBy(*declared.partitions)
         mode = {"replaceWhere": predicate(replaced), "mergeSchema": "true"} if replaced else {"overwriteSchema": "true"}

@@ -15,14 +15,14 @@ def migrate(lake: Lake, inputs: Inputs) -> None:
 
     Each part can be repeated, and the format of `runs` changes last. So if it dies, the next command finishes it.
     """
-    with locks.table(lake.location, "migration"):
+    with locks.table_lock(lake.location, "migration"):
         if lake.format() == format_version():
             return  # Another job was first.
         with locks.removing(lake.location):
             say(f"Migrating {lake.location} to lake format {format_version()}, once")
             run_ids = sorted({row["run_id"] for row in lake.records("runs")})
             logs = [RunLog(lake, run_id) for run_id in run_ids]
-            if format_1.holds(lake):
+            if format_1.is_format_1(lake):
                 from_format_1(lake, logs, inputs)
             from_format_2(lake, logs)
             lake.replace("runs", lake.fetch("runs"))  # Writing a table whole gives it the current format.

@@ -1,4 +1,4 @@
-"""Finds the rare names of groups in a lake of format 2, and pools them in its studies."""
+"""Finds the rare names of groups in a lake of format 2, and merges them in its studies."""
 
 import json
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import blanked, each_value, records, summed, unpacked, with_columns
+from fairrank.columns import blanked, map_distinct, records, summed, unpacked, with_columns
 from fairrank.config import Config
 from fairrank.config.names import INTERSECTION
 from fairrank.engines import Tables
@@ -24,7 +24,7 @@ from fairrank.steps.learn.groups import configured_groups
 RareNames = Mapping[str, Sequence[str]]
 """For each sensitive column, the names that too few people have."""
 RESTRICTED = ("sensitive_attributes", "training_examples", "model_states", "exact_group_sizes", "exact_metrics")
-"""The tables in which a study's names are pooled, besides the open ones."""
+"""The tables in which a study's names are merged, besides the open ones."""
 SHOWS_FIVE_PEOPLE = {
     "impact_ratios": "small_group",
     "funnel": "small_group",
@@ -37,7 +37,7 @@ FIGURES = {
     "impact_ratios": ["applicants", "selected", "rate", "ratio", "low", "high"],
     "causal_effects": ["direct_effect", "indirect_effect", "total_effect"],
 }
-"""For each table in which a study's groups are pooled, the columns that hold figures."""
+"""For each table in which a study's groups are merged, the columns that hold figures."""
 
 
 class Group(NamedTuple):
@@ -115,15 +115,15 @@ def pool_in_study(log: RunLog, rare: RareNames) -> None:
     lake = log.lake
     run_id = log.run_id
     config = log.config()
-    renames = rare_names.pooling(rare)
+    renames = rare_names.merging(rare)
     # These names tell where the groups end in a cell that lists several, so the two tables of sizes change last.
     group_names = _names_in_group_sizes(log)
     changes = {
         "metrics": partial(rare_names.renamed, renames=renames, group_names=group_names),
         "exact_metrics": partial(rare_names.renamed, renames=renames, group_names=group_names),
-        "sensitive_attributes": partial(_with_pooled_people, config=config, rare=rare),
-        "training_examples": partial(_with_pooled_people, config=config, rare=rare),
-        "model_states": partial(_with_pooled_states, config=config, rare=rare),
+        "sensitive_attributes": partial(_with_merged_people, config=config, rare=rare),
+        "training_examples": partial(_with_merged_people, config=config, rare=rare),
+        "model_states": partial(_with_merged_states, config=config, rare=rare),
     }
     for table, change in changes.items():
         if lake.exists(table):
@@ -135,7 +135,7 @@ def pool_in_study(log: RunLog, rare: RareNames) -> None:
             continue
         if "attribute" not in rows.column_names:
             rows = with_columns(rows, attribute=_finest_attribute(config))
-        lake.replace(table, _pooled_and_withheld(table, rows, renames), run_id=run_id)
+        lake.replace(table, _merged_and_withheld(table, rows, renames), run_id=run_id)
     sizes = lake.fetch("exact_group_sizes", run_id=run_id)
     if len(sizes):
         keys = [name for name in sizes.column_names if name not in FIGURES["group_sizes"]]
@@ -157,45 +157,45 @@ def _finest_attribute(config: Config) -> str:
     return list(config.source.attributes)[-1]
 
 
-def _pooled_and_withheld(table: str, rows: pa.Table, renames: rare_names.Renames) -> pa.Table:
+def _merged_and_withheld(table: str, rows: pa.Table, renames: rare_names.Renames) -> pa.Table:
     """Merges the rare groups' rows into one without figures, since one rare group's are not those of them all."""
-    pooled = rare_names.renamed(rows, renames)
-    is_renamed = pc.not_equal(pooled["group_name"], rows["group_name"]).fill_null(False)
+    merged = rare_names.renamed(rows, renames)
+    is_renamed = pc.not_equal(merged["group_name"], rows["group_name"]).fill_null(False)
     if table == "causal_effects":
         references = rare_names.renamed(with_columns(rows, group_name=rows["reference_group"]), renames)
-        pooled = with_columns(pooled, reference_group=references["group_name"])
+        merged = with_columns(merged, reference_group=references["group_name"])
     is_hidden = pc.or_(is_renamed, rows["withheld"].fill_null(False))
-    pooled = studies.withheld(pooled, is_hidden, FIGURES[table])
-    is_first = ~pooled.select(tables()[table].keys).to_pandas().duplicated().to_numpy()
-    return pooled.filter(is_first)
+    merged = studies.withheld(merged, is_hidden, FIGURES[table])
+    is_first = ~merged.select(tables()[table].keys).to_pandas().duplicated().to_numpy()
+    return merged.filter(is_first)
 
 
-def _with_pooled_people(rows: pa.Table, config: Config, rare: RareNames) -> pa.Table:
-    """Gives the people of rare groups the pooled name, in `group_name` and in `attributes`."""
+def _with_merged_people(rows: pa.Table, config: Config, rare: RareNames) -> pa.Table:
+    """Gives the people of rare groups the merged name, in `group_name` and in `attributes`."""
     lacks_attributes = rows["attributes"].is_null()  # The examples of format 1.
     with_attribute = with_columns(rows, attribute=_finest_attribute(config))
-    names = rare_names.renamed(with_attribute, rare_names.pooling(rare))["group_name"]
-    attributes = rare_names.pooled_attributes(rows, config.source.sensitive, rare)["attributes"]
+    names = rare_names.renamed(with_attribute, rare_names.merging(rare))["group_name"]
+    attributes = rare_names.with_rare_merged(rows, config.source.sensitive, rare)["attributes"]
     return with_columns(rows, group_name=names, attributes=blanked(attributes, lacks_attributes))
 
 
-def _with_pooled_states(rows: pa.Table, config: Config, rare: RareNames) -> pa.Table:
+def _with_merged_states(rows: pa.Table, config: Config, rare: RareNames) -> pa.Table:
     """Takes the rare names out of rows of `model_states`.
 
     A re-ranker must give the ranks that it gave, so for it each rare name stays a group, under its digest.
     """
-    pooled_names = rare_names.pooling(rare)
+    merged_names = rare_names.merging(rare)
     digests = {column: {name: rare_names.digest(name) for name in names} for column, names in rare.items()}
 
-    def pooled_state(text: str) -> str:
+    def merged_state(text: str) -> str:
         stored = json.loads(text)
         if "learner" in stored:
             return _description_with_digests(stored, digests)
-        return _pooled_preprocessor(stored, config, pooled_names, digests)
+        return _merged_preprocessor(stored, config, merged_names, digests)
 
     may_name_groups = pc.is_in(rows["part"], pa.array(["model", "preprocessor"]))
-    pooled = each_value(blanked(rows["state"], pc.invert(may_name_groups)), pooled_state, pa.string())
-    return with_columns(rows, state=pc.coalesce(pooled, rows["state"]))
+    merged = map_distinct(blanked(rows["state"], pc.invert(may_name_groups)), merged_state, pa.string())
+    return with_columns(rows, state=pc.coalesce(merged, rows["state"]))
 
 
 def _description_with_digests(description: dict[str, Any], digests: rare_names.Renames) -> str:
@@ -206,17 +206,17 @@ def _description_with_digests(description: dict[str, Any], digests: rare_names.R
     return json.dumps(description | {"conventions": {"renamed": renamed}})
 
 
-def _pooled_preprocessor(
-    state: dict[str, Any], config: Config, pooled_names: rare_names.Renames, digests: rare_names.Renames
+def _merged_preprocessor(
+    state: dict[str, Any], config: Config, merged_names: rare_names.Renames, digests: rare_names.Renames
 ) -> str:
     """Returns a pre-processor's stored state. A rare group that is protected is so under both of its new names."""
     finest = _finest_attribute(config)
     for array_name in ("groups", "reference"):
         if array := state["preprocessor"].get(array_name):
-            array["values"] = [rare_names.renamed_group(finest, name, pooled_names) for name in array["values"]]
+            array["values"] = [rare_names.renamed_group(finest, name, merged_names) for name in array["values"]]
     protected = set()
     for name in state["protected"]["groups"]["values"]:
         protected.add(rare_names.renamed_group(config.protected_attribute, name, digests))
-        protected.add(rare_names.renamed_group(config.protected_attribute, name, pooled_names))
+        protected.add(rare_names.renamed_group(config.protected_attribute, name, merged_names))
     state["protected"]["groups"] = {"shape": [len(protected)], "values": sorted(protected)}
     return json.dumps(state, separators=(",", ":"))

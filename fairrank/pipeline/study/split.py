@@ -1,4 +1,4 @@
-"""Holds out test rows, draws the samples, and names the protected groups."""
+"""Holds rows out for testing, draws the samples, and names the protected groups."""
 
 from collections.abc import Sequence
 

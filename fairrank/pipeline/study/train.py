@@ -55,7 +55,9 @@ def _train_pooled(run: StudyRun, examples: Rows) -> Result:
 
 
 def _train_each_occupation(run: StudyRun, examples: Rows, pooled: Result) -> Result:
-    route = partial(steps.to_own_fits, config=run.config, occupations=run.fit_buckets(run.plan.studied, BUCKET_ROWS))
+    route = partial(
+        steps.to_occupation_fits, config=run.config, occupations=run.fit_buckets(run.plan.studied, BUCKET_ROWS)
+    )
     return run.apply(
         steps.train_each,
         heavy=True,

@@ -18,7 +18,7 @@ def validate(run: StudyRun) -> None:
     raw = run.take(reader_of(config.source).raw_table)
     typed = intake.parsed(run.engine, raw, config.source, config.source.kinds)
     run.buckets = typed.buckets
-    rare = candidates.names_to_pool(typed.profile, config)
+    rare = candidates.names_to_merge(typed.profile, config)
     step = partial(candidates.validate_for_study, config=config, total_rows=raw.count, rare=rare)
     checked, validation_results = intake.validated(run, typed, step, candidates.MERGES)
     for line in candidates.remarks_on_unjudged(checked.records("unjudged")):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairrank.config.options import FileOptions
-from fairrank.errors import InputError, place
+from fairrank.errors import InputError, row_location
 from fairrank.sources.tabular.numbers import DECIMAL_MARKS
 from fairrank.sources.tabular.units import currencies_in, settle_unit
 
@@ -115,7 +115,7 @@ def _choose(setting: _Setting, file: _FileEvidence, column: str, configured: Any
         in_column = _marks_of_pay(currencies_in(signs), doubts)
     in_training = trained.get(column, {}).get(setting.name)
     in_file = _proven_in_file(setting, file, {} if in_training is None else trained)
-    doubt = f"{place(file.name, min(doubts.values(), default=0))}, column {column!r}: {setting.doubt}"
+    doubt = f"{row_location(file.name, min(doubts.values(), default=0))}, column {column!r}: {setting.doubt}"
 
     if configured is not None:
         if not doubts:

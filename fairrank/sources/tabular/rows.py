@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.errors import InputError, place
+from fairrank.errors import InputError, row_location
 from fairrank.sources.tabular import limits
 from fairrank.sources.tabular.strings import trimmed, utf8_of
 
@@ -62,7 +62,7 @@ def _refuse_damaged_ids(name: str, column: str, ids: pa.Array, row_numbers: pa.A
         return
     damaged_rows = row_numbers.filter(pc.match_substring_regex(ids, _SCIENTIFIC_NOTATION))
     if len(damaged_rows):
-        raise InputError(f"{place(name, damaged_rows[0].as_py())}, column {column!r}: {DAMAGED_ID}")
+        raise InputError(f"{row_location(name, damaged_rows[0].as_py())}, column {column!r}: {DAMAGED_ID}")
 
 
 def gather(name: str, wanted: Wanted, rows: Iterable[Row]) -> Iterator[pa.Table]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from fairrank.errors import InputError, place
+from fairrank.errors import InputError, row_location
 from fairrank.sources.tabular.numbers import PERIODS
 
 _UNIT_SIGN = "unit "
@@ -16,7 +16,7 @@ def settle_unit(column: str, signs_by_file: Mapping[str, Mapping[str, int]], tra
     first_places = {} if trained_unit is None else {_UNIT_SIGN + trained_unit: "training"}
     for file, signs in signs_by_file.items():
         for sign, row in signs.items():
-            first_places.setdefault(sign, place(file, row))
+            first_places.setdefault(sign, row_location(file, row))
     units = sorted(_units_in(first_places))
     named_units = [unit for unit in units if unit]
 

@@ -71,7 +71,7 @@ def survey(rows: pa.Table, source: Source, rare: Mapping[str, Sequence[str]]) ->
         "states": _merge_states(states),
         "not_binary": first_place.count(not_binary, is_decided=not_binary["is_decided"]),
         "outcomes": median.counts(outcomes.to_numpy()),
-        "rare_groups": rare_names.holders(rows, rare),
+        "rare_groups": rare_names.rare_group_rows(rows, rare),
     }
 
 

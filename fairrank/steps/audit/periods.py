@@ -10,7 +10,7 @@ from fairrank import chance
 from fairrank.applications import Applications
 from fairrank.arrays.segments import segments
 from fairrank.arrays.types import Array
-from fairrank.columns import combined, each_value, encode, firsts, stacked, with_columns
+from fairrank.columns import combined, encode, firsts, map_distinct, stacked, with_columns
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps import impact
 
@@ -28,7 +28,7 @@ def names(days: Array, period: Period) -> pa.Array:
         year, _, month = year_and_month.rpartition("-")
         return f"{year}-Q{(int(month) + 2) // 3}"
 
-    return each_value(pa.array(np.floor(days), from_pandas=True), name, pa.string()).fill_null(UNDATED)
+    return map_distinct(pa.array(np.floor(days), from_pandas=True), name, pa.string()).fill_null(UNDATED)
 
 
 def outcomes(people: Applications, outcome: Array, period: Period | None, buckets: int) -> pa.Table:

@@ -18,7 +18,7 @@ from fairrank.applications import Applications
 from fairrank.arrays import scaling
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import UNKNOWN, Array, State
-from fairrank.columns import combined, each_value, encode, joined, records, sum_of, with_columns
+from fairrank.columns import combined, encode, joined, map_distinct, records, sum_of, with_columns
 from fairrank.config.names import fold
 from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
@@ -58,7 +58,7 @@ class Ranker:
 
 def to_pools(rows: pa.Table, count: int) -> pa.Table:
     """Sends stored ranks or outcomes to `count` buckets by a `key` of their pool, however a file spelt its job."""
-    occupation = each_value(rows["occupation"], fold, pa.string())
+    occupation = map_distinct(rows["occupation"], fold, pa.string())
     # Without a column of pools, the pool has the occupation's name, in that file's spelling.
     pool = pc.if_else(pc.equal(rows["pool"], rows["occupation"]), "", rows["pool"])
     key = joined(pa.table({"occupation": occupation, "pool": pool}), ["occupation", "pool"])

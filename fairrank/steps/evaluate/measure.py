@@ -104,10 +104,10 @@ class _Readings:
         self._methods: list[Array] = []
 
     def add(self, pool: TestedPool) -> None:
-        too_few = studies.too_few(pool.ranked, self._attributes)
+        denominators = studies.denominators(pool.ranked, self._attributes)
         for metric, read in (METRICS | UNSTORED).items():
             for reading in read(pool.ranked):
-                people, withheld = too_few[reading.k, reading.attribute if reading.k else None]
+                people, withheld = denominators[reading.k, reading.attribute if reading.k else None]
                 self._labels.append(
                     {
                         "occupation": pool.occupation,

@@ -51,7 +51,7 @@ def rank_held_out(
 
     rankings: list[pa.Table] = []
     for split in range(1, config.splits.count + 1):
-        is_held = in_split(people, "tested", split)
+        is_held = in_split(people, "held_out", split)
         # `score` ranks whole pools, and the top 10 of a slice is a far wider top. So everyone is ranked, and only
         # the places of the held-out are kept.
         is_ranked = is_held if config.source.paper_protocol else np.isin(applications.pool, applications.pool[is_held])

@@ -24,7 +24,7 @@ UNJUDGED = {"undecided": "undecided", "withdrawn": "withdrawn", "open": "in pool
 MERGES: Mapping[str, Merge] = {**validate.MERGES, "unjudged": sum_of("rows"), "rare_groups": distinct}
 
 
-def names_to_pool(profile: Profile, config: Config) -> dict[str, list[str]]:
+def names_to_merge(profile: Profile, config: Config) -> dict[str, list[str]]:
     """For each attribute, the rare names that a study takes as one group: all that the configuration does not name."""
     return {
         attribute: sorted(set(names) - configured_groups(attribute, profile.groups[attribute].values(), config))
@@ -39,7 +39,7 @@ def validate_for_study(
     total_rows: int | None,
     rare: Mapping[str, Sequence[str]],
 ) -> Tables:
-    """As `validate`, and also marks who has no judgement, pools the `rare` groups, and draws the screen's `sample`."""
+    """As `validate`, and also marks who has no judgement, merges the `rare` groups, and draws the screen's `sample`."""
     source = config.source
     tables = dict(validate.validate(rows, checks))
     valid = tables.pop("valid")
@@ -48,14 +48,14 @@ def validate_for_study(
     in_open_pool = blanked(pa.repeat("open", len(valid)), ~still_open(valid, source))
     unjudged = pc.coalesce(single(valid["unjudged"]), in_open_pool)
     valid = with_columns(valid, unjudged=unjudged, score=blanked(valid["score"], unjudged.is_valid()))
-    pooled = rare_names.pooled_attributes(valid, source.sensitive, rare)
-    tables["valid"] = pooled
+    merged = rare_names.with_rare_merged(valid, source.sensitive, rare)
+    tables["valid"] = merged
     tables["unjudged"] = pa.table(pc.value_counts(unjudged).flatten(), ["state", "rows"])
     judged = _judged(valid)
     if len(judged):
-        tables["rare_groups"] = rare_names.holders(judged, rare)
+        tables["rare_groups"] = rare_names.rare_group_rows(judged, rare)
         if not source.paper_protocol:
-            tables["sample"] = screen.drawn(_judged(pooled), total_rows or screen.SAMPLE_ROWS, config)
+            tables["sample"] = screen.drawn(_judged(merged), total_rows or screen.SAMPLE_ROWS, config)
     return tables
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairrank.columns import with_columns
-from fairrank.errors import place
+from fairrank.errors import row_location
 
 PLACE = ["source_file", "row_number"]
 
@@ -37,4 +37,4 @@ def in_input_order(rows: pa.Table) -> pa.Table:
 
 def spelt(row: Mapping[str, Any]) -> str:
     """A row's place as a message gives it, such as `export.csv, row 14`."""
-    return place(row["source_file"], row["row_number"])
+    return row_location(row["source_file"], row["row_number"])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.arrays.segments import places
-from fairrank.columns import blanked, each_value, encode, packed, single, unpacked, with_columns
+from fairrank.columns import blanked, encode, map_distinct, packed, single, unpacked, with_columns
 from fairrank.engines import Tables
 from fairrank.errors import ERASED
 from fairrank.features import KINDS
@@ -63,7 +63,7 @@ def position(keys: Sequence[pa.Array]) -> np.ndarray:
 
 def without_erased(rows: pa.Table, is_erased: Callable[[str], bool]) -> Tables:
     """Blanks the ids and cells of erased people. They go to the quarantine with their file and row alone."""
-    erased = each_value(rows["candidate_id"], is_erased, pa.bool_()).fill_null(False)
+    erased = map_distinct(rows["candidate_id"], is_erased, pa.bool_()).fill_null(False)
     emptied = {name: blanked(single(rows[name]), erased) for name in ("candidate_id", "cells")}
     return {"rows": with_columns(rows, problem=pc.if_else(erased, ERASED, rows["problem"]), **emptied)}
 
@@ -73,12 +73,12 @@ def _comparable(cells: pa.Array) -> pa.Array:
     numbers = pc.coalesce(KINDS["number"].parse(cells), KINDS["boolean"].parse(cells))
     others = blanked(cells, numbers.is_valid()).cast(pa.string())
     # Not `as_level`: a new rule of spelling there must not change the made-up ids, which erasures rest on.
-    words = each_value(others, lambda cell: " ".join(cell.lower().split()), pa.string())
-    return pc.coalesce(each_value(numbers, _as_java_prints, pa.string()), words)
+    words = map_distinct(others, lambda cell: " ".join(cell.lower().split()), pa.string())
+    return pc.coalesce(map_distinct(numbers, _as_java_prints, pa.string()), words)
 
 
 def _as_json(cells: pa.Array) -> pa.Array:
-    return each_value(_comparable(cells), _as_java_quotes, pa.string()).fill_null("null")
+    return map_distinct(_comparable(cells), _as_java_quotes, pa.string()).fill_null("null")
 
 
 def _as_java_quotes(text: str) -> str:

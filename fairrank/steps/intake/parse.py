@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import blanked, each_value, packed, with_columns
+from fairrank.columns import blanked, map_distinct, packed, with_columns
 from fairrank.config.sources import Source
 from fairrank.features import KINDS
 from fairrank.sources.tabular import as_text
@@ -21,8 +21,8 @@ Cells = Mapping[str, pa.Array]
 def parse(rows: pa.Table, source: Source, profile: Profile) -> pa.Table:
     """Returns one row for each raw row, with the columns of `candidates` and `sensitive_attributes`."""
     cells = cells_of(rows, source)
-    occupation = each_value(cells[source.occupation], profile.occupations.get, pa.string())
-    groups = {name: each_value(cells[name], profile.groups[name].get, pa.string()) for name in source.sensitive}
+    occupation = map_distinct(cells[source.occupation], profile.occupations.get, pa.string())
+    groups = {name: map_distinct(cells[name], profile.groups[name].get, pa.string()) for name in source.sensitive}
     no_number = pa.nulls(len(rows), pa.float64())
     parsed = with_columns(
         rows.select(["candidate_id", "source_file", "row_number", "problem"]),

@@ -36,7 +36,7 @@ class Plan:
     protected: dict[str, list[str]]
     """The names of each one's protected groups."""
     untrained: tuple[tuple[int, str], ...] = ()
-    """The splits and occupations with test rows and no others."""
+    """The splits and occupations with held-out rows and no others."""
 
     @classmethod
     def of(cls, group_sizes: pa.Table, attribute: str) -> Self:
@@ -73,7 +73,7 @@ class Plan:
 
 
 def configured_groups(attribute: str, present: Iterable[str | None], config: Config) -> set[str | None]:
-    """The groups that `protected` or `reference_group` names. However rare, they are not pooled with others.
+    """The groups that `protected` or `reference_group` names. However rare, they are not merged with others.
 
     `present` are the groups that the input has under this attribute.
     """

@@ -154,7 +154,7 @@ def _choose_terms(
         sizes = pc.binary_length(cells).fill_null(0).to_numpy()
         is_read = affordable_rows(order, representative, sizes, MOST_TEXT_BYTES)
         read_rows = sample_rows[is_read]
-        chosen = KINDS[kind].own_flags(
+        chosen = KINDS[kind].chosen_terms(
             cells.filter(is_read), sample.person[read_rows], score[is_read], pool[is_read], sample.groupings(read_rows)
         )
         if chosen:

@@ -106,7 +106,7 @@ class _Counted(NamedTuple):
 
 
 class _Judgements:
-    """Tells cases from controls. It looks at training rows alone, so a test row's judgement changes no sample."""
+    """Tells cases from controls. It looks at training rows alone, so a held-out row's judgement changes no sample."""
 
     def __init__(self, applications: Applications) -> None:
         self._applications = applications

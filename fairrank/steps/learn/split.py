@@ -121,7 +121,7 @@ def plan_splits(pools: pa.Table, groups: pa.Table, cutoffs: Sequence[float], con
 def assign_sides(
     people: pa.Table, plans: pa.Table, cutoffs: Sequence[float], config: Config, buckets: Buckets
 ) -> Tables:
-    """Gives each row its bits `tested` and `trained`.
+    """Gives each row its bits `held_out` and `trained`.
 
     `appearances` go to meet each person's other applications, and `training_pools` the other pools of their occupation.
     """
@@ -148,7 +148,7 @@ def assign_sides(
         tested[is_tested] |= 1 << split
         trained[is_trained] |= 1 << split
 
-    people = with_columns(people, tested=tested, trained=trained)
+    people = with_columns(people, held_out=tested, trained=trained)
     training_pools = sampling.training_pools(applications.with_table(people), config)
     return {
         "people": people,
@@ -171,9 +171,9 @@ def _tested_elsewhere(appearances: pa.Table) -> pa.Table:
     """Finds each person who would be on both sides of a split, and sends the splits that test them to their pools."""
     person = np.unique(appearances["person"].to_numpy(), return_inverse=True)[1]
     tested_anywhere = np.zeros(len(appearances), np.int64)
-    np.bitwise_or.at(tested_anywhere, person, appearances["tested"].to_numpy())
+    np.bitwise_or.at(tested_anywhere, person, appearances["held_out"].to_numpy())
     tested = tested_anywhere[person]
-    barred = pa.table({"person": appearances["person"], "tested": tested, "bucket": appearances["home_bucket"]})
+    barred = pa.table({"person": appearances["person"], "held_out": tested, "bucket": appearances["home_bucket"]})
     return barred.filter(tested & appearances["trained"].to_numpy() != 0)
 
 
@@ -187,7 +187,7 @@ def settle_sides(people: pa.Table, barred: pa.Table | None, sample_plans: pa.Tab
     people = sampling.with_samples(applications, sample_plans, config)
     if barred is not None:
         person = pa.array(chance.digests(people["candidate_id"]))
-        tested = barred["tested"].take(pc.index_in(person, barred["person"].combine_chunks())).fill_null(0).to_numpy()
+        tested = barred["held_out"].take(pc.index_in(person, barred["person"].combine_chunks())).fill_null(0).to_numpy()
         sides = {side: people[side].to_numpy() & ~tested for side in ("trained", "sampled", "representative")}
         people = with_columns(people, **sides)
     applications = applications.with_table(people)
@@ -284,7 +284,7 @@ def _sides_in_time(days: Array, cutoffs: Sequence[float], split: int) -> Sides:
 def _appearances(people: pa.Table, buckets: Buckets) -> pa.Table:
     person = chance.digests(people["candidate_id"])
     return with_columns(
-        people.select(["tested", "trained"]),
+        people.select(["held_out", "trained"]),
         person=person,
         home_bucket=buckets.of_pools(people),
         bucket=person % buckets.narrow_count,
@@ -305,7 +305,7 @@ def _cell_sizes(applications: Applications, config: Config) -> pa.Table:
     sizes = []
     for split in range(config.splits.count + 1):
         train_rows = np.bincount(cell[in_split(people, "trained", split)], minlength=len(cells))
-        test_rows = np.bincount(cell[in_split(people, "tested", split)], minlength=len(cells))
+        test_rows = np.bincount(cell[in_split(people, "held_out", split)], minlength=len(cells))
         of_split = with_columns(cells, split=split, train_rows=train_rows, test_rows=test_rows)
         sizes.append(of_split.filter(train_rows + test_rows > 0))
     return stacked(sizes)
@@ -313,7 +313,7 @@ def _cell_sizes(applications: Applications, config: Config) -> pa.Table:
 
 def _unseen(applications: Applications, config: Config) -> pa.Table:
     """For each occupation and k, how many applications are never tested, or are in a pool of k or fewer."""
-    is_never_tested = applications.table["tested"].to_numpy() == 0
+    is_never_tested = applications.table["held_out"].to_numpy() == 0
     pool_size = np.bincount(applications.pool)[applications.pool]
     occupations = pa.table({"occupation": applications.occupations})
     return stacked(

@@ -74,7 +74,7 @@ def to_pooled_fits(examples: pa.Table, config: Config) -> pa.Table:
     return stacked(tables)
 
 
-def to_own_fits(rows: pa.Table, config: Config, occupations: Buckets) -> pa.Table:
+def to_occupation_fits(rows: pa.Table, config: Config, occupations: Buckets) -> pa.Table:
     """Sends examples, or the states that go with them, to a bucket by occupations, pre-processor and split."""
     names = [
         name for name, methods in config.by_examples.items() if any(method.ranker.per_occupation for method in methods)

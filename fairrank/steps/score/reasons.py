@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import Array, Column, State
-from fairrank.columns import APPLICATION, each_value, firsts, single, stacked, with_columns
+from fairrank.columns import APPLICATION, firsts, map_distinct, single, stacked, with_columns
 from fairrank.features import KINDS
 from fairrank.features.listed import SEPARATOR
 from fairrank.steps.learn.scorecards import spelt
@@ -96,7 +96,7 @@ class Points:
         column = people.features.values[feature] if feature in people.kinds else people.table["given"]
         values = single(column).take(rows)
         if kind in ("date", "boolean"):
-            return each_value(pc.round(values), lambda value: spelt(value, kind, people.source), pa.string())
+            return map_distinct(pc.round(values), lambda value: spelt(value, kind, people.source), pa.string())
         return values.cast(pa.string())
 
 
@@ -159,7 +159,7 @@ def _shapley(predict: Callable[[Array], Array], inputs: Array, feature_of_column
 def with_words(reasons: pa.Table) -> pa.Table:
     """Adds `words`, such as "Years (7) counts for them by 0.31 points beside the rest of the pool"."""
     value = pc.binary_join_element_wise(" (", reasons["value"], ")", "").fill_null("")
-    effect = each_value(pc.round(reasons["versus_pool"], 2), _effect_in_words, pa.string())
+    effect = map_distinct(pc.round(reasons["versus_pool"], 2), _effect_in_words, pa.string())
     caveat = pc.if_else(reasons["estimate"], " (an estimate)", "")
     words = pc.binary_join_element_wise(reasons["feature"], value, effect, " beside the rest of the pool", caveat, "")
     return with_columns(reasons, words=words)
