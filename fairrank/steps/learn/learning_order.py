@@ -8,6 +8,7 @@ import numpy as np
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import Array
 from fairrank.columns import combined
+from fairrank.steps.learn.judgements import Judgements
 from fairrank.steps.learn.sample import ROWS_AT_A_TIME
 
 
@@ -17,7 +18,7 @@ def learning_order(pool: Array, score: Array, representative: Array) -> Array:
     Where most people were judged alike, every case comes first with one control from its pool, then a second control
     for each case, and so on. Otherwise all rows teach about as much, and the representative ones come first.
     """
-    is_control = _has_commonest_judgement(pool, score)
+    is_control = Judgements(pool, score).controls(is_counted=np.ones(len(pool), bool))
     if is_control.mean() > 0.5:
         place = _place_among(combined(pool, is_control))
         cases = np.bincount(pool, ~is_control)[pool]
@@ -35,18 +36,6 @@ def affordable_rows(order: Array, representative: Array, costs: Array, budget: f
     by_order = np.argsort(order)
     spent = np.cumsum(np.where(representative, 0, costs)[by_order])
     return representative | (spent <= budget)[order]
-
-
-def _has_commonest_judgement(pool: Array, score: Array) -> Array:
-    """Marks the controls. Of a pool's equally common judgements, the lowest is taken."""
-    cell = combined(pool, np.unique(score, return_inverse=True)[1])
-    cell_rows = np.bincount(cell)[cell]
-    most_rows = np.zeros(pool.max() + 1, int)
-    np.maximum.at(most_rows, pool, cell_rows)
-    is_commonest = cell_rows == most_rows[pool]
-    control_cell = np.full(len(most_rows), len(pool))
-    np.minimum.at(control_cell, pool[is_commonest], cell[is_commonest])
-    return cell == control_cell[pool]
 
 
 def _place_among(codes: Array) -> Array:

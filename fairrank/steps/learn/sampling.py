@@ -19,9 +19,10 @@ from fairrank import chance
 from fairrank.applications import Applications
 from fairrank.arrays.segments import segments
 from fairrank.arrays.types import Array
-from fairrank.columns import combined, encode, firsts, stacked, with_columns
+from fairrank.columns import combined, encode, stacked, with_columns
 from fairrank.config import Config
 from fairrank.steps.learn import pool_order
+from fairrank.steps.learn.judgements import Judgements
 from fairrank.steps.people import in_split
 
 ROWS_OF_A_POOL = 500
@@ -57,10 +58,10 @@ def pooled_learning_rows(config: Config) -> int:
 
 def training_pools(applications: Applications, config: Config) -> pa.Table:
     """A row for each pool and each split that trains on it, with its `cases` and `controls` and its `draw`."""
-    judgements = _Judgements(applications)
+    judgements = Judgements(applications.pool, applications.table["score"].to_numpy())
     tables = []
     for split in range(config.splits.count + 1):
-        pools = judgements.counted(split, config.seed).pools
+        pools = _counted(applications, judgements, split, config.seed).pools
         tables.append(with_columns(pools, split=split).filter(_sizes(pools) > 0))
     return stacked(tables)
 
@@ -79,13 +80,13 @@ def with_samples(applications: Applications, plans: pa.Table, config: Config) ->
     """The applications' table, with the bits `representative` and `sampled`."""
     people = applications.table
     pool = applications.pool
-    judgements = _Judgements(applications)
+    judgements = Judgements(applications.pool, applications.table["score"].to_numpy())
     pool_draws = chance.draw(config.seed, "sample", applications.pools)
     representative = np.zeros(len(people), np.int64)
     sampled = np.zeros(len(people), np.int64)
     for split in range(config.splits.count + 1):
         is_trained = in_split(people, "trained", split)
-        counted = judgements.counted(split, config.seed)
+        counted = _counted(applications, judgements, split, config.seed)
         rates = _rates(counted.pools, pool_order.plans_for(counted.pools, plans, split))
         representative_rate = rates.representative[pool] * is_trained
         learning_rate = np.where(counted.is_case, rates.cases[pool], rates.controls[pool]) * is_trained
@@ -105,29 +106,15 @@ class _Counted(NamedTuple):
     """For each row."""
 
 
-class _Judgements:
-    """Tells cases from controls. It looks at training rows alone, so a held-out row's judgement changes no sample."""
-
-    def __init__(self, applications: Applications) -> None:
-        self._applications = applications
-        score = np.unique(applications.table["score"].to_numpy(), return_inverse=True)[1]
-        # A cell is the rows of one pool that have one judgement.
-        self._cell = combined(applications.pool, score)
-        self._pool_of_cell = applications.pool[firsts(self._cell)]
-
-    def counted(self, split: int, seed: int) -> _Counted:
-        pools = self._applications.pools
-        cell_count = len(self._pool_of_cell)
-        is_trained = in_split(self._applications.table, "trained", split)
-        cell_rows = np.bincount(self._cell[is_trained], minlength=cell_count)
-        controls = np.zeros(len(pools), np.int64)
-        np.maximum.at(controls, self._pool_of_cell, cell_rows)
-        # Of equally common judgements, the lowest is taken.
-        commonest_cells = np.flatnonzero(cell_rows == controls[self._pool_of_cell])
-        control_cell = commonest_cells[firsts(self._pool_of_cell[commonest_cells])]
-        cases = np.bincount(self._applications.pool[is_trained], minlength=len(pools)) - controls
-        pools = with_columns(pools, cases=cases, controls=controls, draw=pool_order.draws(pools, seed, split))
-        return _Counted(pools, is_case=self._cell != control_cell[self._applications.pool])
+def _counted(applications: Applications, judgements: Judgements, split: int, seed: int) -> _Counted:
+    """Counts each pool's cases and controls. Only training rows count, so a held-out judgement changes no sample."""
+    pools = applications.pools
+    is_trained = in_split(applications.table, "trained", split)
+    is_control = judgements.controls(is_trained)
+    cases = np.bincount(applications.pool[is_trained & ~is_control], minlength=len(pools))
+    controls = np.bincount(applications.pool[is_trained & is_control], minlength=len(pools))
+    pools = with_columns(pools, cases=cases, controls=controls, draw=pool_order.draws(pools, seed, split))
+    return _Counted(pools, is_case=~is_control)
 
 
 def _plan(pools: pa.Table, most_representative_rows: int, most_learning_rows: int) -> dict[str, Any]:
