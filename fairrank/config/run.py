@@ -59,7 +59,7 @@ class Config(Settings):
 
     @field_validator("source", mode="before")
     @classmethod
-    def _read_source(cls, source: object, info: ValidationInfo) -> object:
+    def _source_of_its_kind(cls, source: object, info: ValidationInfo) -> object:
         """Reads the source's settings with the class that its `kind` names."""
         if not isinstance(source, dict):
             return source

@@ -14,14 +14,12 @@ import pyarrow.compute as pc
 from fairrank.columns import records, with_columns
 from fairrank.engines import Tables
 from fairrank.lake import erasures
-from fairrank.lake.store import Lake
+from fairrank.lake.store import TABLES_AT_ONCE, Lake
 from fairrank.lake.tables import tables
 from fairrank.privacy import rare_names
 
 NAMING_RARE_GROUPS = ("exact_impact_ratios", "exact_funnel", "exact_realised_impact")
 """The tables that show a rare group under its real name."""
-TABLES_AT_ONCE = 4
-"""Much of the work on a Delta table is waiting, so several overlap well."""
 
 
 class Trace(NamedTuple):
@@ -106,7 +104,7 @@ def _names_still_held(holders: Sequence[dict[str, Any]], erased_ids: Collection[
     """Returns the rare names that someone has who is not erased. `holders` are the rows of `rare_groups`.
 
     A name whose holder was not recorded may be an erased person's. It is kept only if someone who stays is known to
-    have it, in any run.
+    have it, in any run and under any attribute, since runs may name their columns differently.
     """
     names = set()
     unrecorded = set()

@@ -32,6 +32,8 @@ PROPERTIES = {
 RESERVED_BYTES = 256_000
 """Enough for one commit to the run log."""
 COMMIT_RETRIES = 3
+TABLES_AT_ONCE = 4
+"""Much of the work on a Delta table is waiting, so several overlap well."""
 Content: TypeAlias = Rows | pa.Table | WrittenFiles
 """What a table can be given: an engine's rows, the driver's, or files that tasks have written."""
 
@@ -118,12 +120,12 @@ class Lake:
         return self._commit(table, written, {name: [value] for name, value in partition.items()})
 
     def replace_all(self, contents: Mapping[str, Content], run_id: str, job: str) -> dict[str, Commit]:
-        """Replaces a job's rows in each of these tables. Much of a small write is spent waiting, so they overlap."""
+        """Replaces a job's rows in each of these tables, several at a time."""
 
         def replace(table: str) -> Commit:
             return self.replace(table, contents[table], **job_partition(table, run_id, job))
 
-        with ThreadPoolExecutor(4) as threads:
+        with ThreadPoolExecutor(TABLES_AT_ONCE) as threads:
             try:
                 return dict(zip(contents, threads.map(replace, contents), strict=True))
             except KeyboardInterrupt:

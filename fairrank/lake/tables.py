@@ -1,7 +1,7 @@
 """The tables and views that `schemas/` declares."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -45,7 +45,7 @@ class Table:
     job: str
     """The jobs that write it."""
     access: str
-    """Open, personal or sensitive."""
+    """Open, personal, sensitive or secret."""
     keys: tuple[str, ...]
     partitions: tuple[str, ...]
     columns: dict[str, Column]
@@ -75,12 +75,9 @@ class Table:
             metadata[FORMAT_KEY] = str(self.format)
         return metadata
 
-    def schema_with_metadata(self, skip: Collection[str] = ()) -> pa.Schema:
-        """Returns the Arrow schema with the metadata of every column but those in `skip`."""
-        return pa.schema(
-            field if field.name in skip else field.with_metadata(self.column_metadata(field.name))
-            for field in self.schema_of()
-        )
+    def schema_with_metadata(self) -> pa.Schema:
+        """Returns the Arrow schema with the metadata of every column."""
+        return pa.schema(field.with_metadata(self.column_metadata(field.name)) for field in self.schema_of())
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,11 @@ def parsed(
     input_profile = profile(tallies, source, known_kinds, trained or Conventions())
     check_pool_size(input_profile.largest_pool)
     buckets = Buckets.for_cores(input_profile.sizes, engine.cores, with_text="text" in input_profile.kinds.values())
-    typed = raw.by(lambda rows: buckets.by_pool(parse(rows, source, input_profile)))
-    return Parsed(typed, input_profile, buckets)
+
+    def parse_and_route(rows: pa.Table) -> pa.Table:
+        return buckets.by_pool(parse(rows, source, input_profile))
+
+    return Parsed(raw.by(parse_and_route), input_profile, buckets)
 
 
 def validated(

@@ -38,21 +38,21 @@ def rows_to_list(
 
     `all_listed` is true where every group has a row, even if nobody is in it. `columns` is the number of outcomes.
     """
-    cells = _pooled(exact, rare)
+    cells = _with_rare_merged(exact, rare)
     groups = _groups_by_scope(cells, _scope_totals(scope_sums), attributes)
     rows = groups.merge(pd.DataFrame({"column": range(columns)}), "cross").merge(cells, "left", on=CELL)
     return rows.fillna({"applicants": 0, "selected": 0, "people": 0, "effect": 1})
 
 
-def _pooled(exact: pa.Table, rare: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+def _with_rare_merged(exact: pa.Table, rare: Mapping[str, Sequence[str]]) -> pd.DataFrame:
     """The exact cells, with those of the rare names added up. Their flags were each about one name, and are dropped."""
     cells = rare_names.renamed(exact, rare_names.merging(rare)).to_pandas()
     cells = cells.reindex(columns=[*CELL, *COUNTS, "effect", *FLAGS, *FINDINGS, *TESTS])
     cells[SCOPE] = _empty_for_all(cells[SCOPE])
     by_cell = cells.groupby(CELL)
-    is_pooled = cells.group_name != exact["group_name"].to_numpy()
+    is_merged = cells.group_name != exact["group_name"].to_numpy()
     marks = [*FLAGS, *FINDINGS]
-    cells[marks] = cells[marks].astype("boolean").mask(is_pooled, axis=0)
+    cells[marks] = cells[marks].astype("boolean").mask(is_merged, axis=0)
     for name in COUNTS:
         cells[name] = by_cell[name].transform("sum")
     # The design effect is rounded, since its digits would show who applied more than once.

@@ -17,7 +17,7 @@ from fairrank.columns import as_matrix, stacked, unpacked, with_columns
 from fairrank.config.sources import Source
 from fairrank.privacy import noise
 from fairrank.privacy.audit_rows import SCOPE
-from fairrank.privacy.noisy_ratios import DEVIATIONS, Ends, blurred
+from fairrank.privacy.noisy_ratios import DEVIATIONS, Ends, open_rows
 from fairrank.privacy.rule import LEAST_PEOPLE
 
 NOT_COUNTED = ("undecided", "withdrawn")
@@ -71,7 +71,7 @@ def open_tables(
     if len(funnel):
         exact_tables.append(with_columns(funnel, column=funnel["step"].to_numpy() - 1))
     exact_tables.append(with_columns(ratios, column=selection_column))
-    shown = blurred(stacked(exact_tables), scope_sums, ends, source.attributes, rare)
+    shown = open_rows(stacked(exact_tables), scope_sums, ends, source.attributes, rare)
 
     step_rows = shown.filter(pc.field("column") < selection_column)
     step_column = step_rows["column"].to_numpy()
@@ -90,7 +90,7 @@ def open_shortlists(
     The same people count for each of the `rankers`, and a reader could average those looks, so the noise is wider.
     """
     rows = with_columns(exact, column=0)
-    return blurred(rows, scope_sums, Ends.of_one_decision(), source.attributes, rare, scale=np.sqrt(2 * rankers))
+    return open_rows(rows, scope_sums, Ends.of_one_decision(), source.attributes, rare, scale=np.sqrt(2 * rankers))
 
 
 def open_facts(facts: Mapping[str, Any], key: int, spread: float) -> dict[str, Any]:

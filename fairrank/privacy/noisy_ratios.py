@@ -65,7 +65,7 @@ class Ends:
         return cls(selected.astype(int), rejected.astype(int))
 
 
-def blurred(
+def open_rows(
     exact: pa.Table,
     scope_sums: pa.Table,
     ends: Ends,
@@ -75,19 +75,20 @@ def blurred(
 ) -> pa.Table:
     """Returns the open rows for the `exact` ones, which have the columns in CELL.
 
-    `scope_sums` come from `audits.scopes`. `rare` holds the names to pool, by column. `scale` widens the noise.
+    `scope_sums` come from `audits.scopes`. `rare` holds the names to merge, by column. `scale` widens the noise.
     """
     rows = rows_to_list(exact, scope_sums, len(ends.selected), attributes, rare)
     rows = _with_noise(rows, ends, attributes, scale)
     # Whether a row is withheld follows from the noisy count, or that would tell the exact one.
-    rows["withheld"] = (rows.open_applicants < SHOWN_FROM * rows.noise) | (rows.people < LEAST_PEOPLE)
+    rows["withheld"] = (rows.noisy_applicants < SHOWN_FROM * rows.noise) | (rows.people < LEAST_PEOPLE)
     rows["shortfall"] = _shortfalls(rows)
     rows = _with_figures(rows)
     _blank_telling_flags(rows, ends)
 
     # Where not every group has a row, one with nothing to say would only show that somebody is in that group.
     has_something_to_say = ~rows.withheld | rows[FLAGS].notna().any(axis=1)
-    rows = rows[rows.all_listed | rows.group_name.isna() | has_something_to_say]
+    stands_for_unlisted = rows.group_name.isna()
+    rows = rows[rows.all_listed | stands_for_unlisted | has_something_to_say]
     rows.loc[rows.withheld, FIGURES] = np.nan
     rows = rows[[*CELL, *FIGURES, *FLAGS, *FINDINGS, "withheld"]]
     rows = rows.replace({name: {"": None} for name in SCOPE})
@@ -108,8 +109,8 @@ def _with_noise(rows: pd.DataFrame, ends: Ends, attributes: Mapping[str, Sequenc
     rejected_ends = ends.rejected[rows.column]
     counted_ends = selected_ends + rejected_ends
     return rows.assign(
-        open_selected=rows.selected + (noise_by_end * selected_ends).sum(axis=1),
-        open_applicants=rows.applicants + (noise_by_end * counted_ends).sum(axis=1),
+        noisy_selected=rows.selected + (noise_by_end * selected_ends).sum(axis=1),
+        noisy_applicants=rows.applicants + (noise_by_end * counted_ends).sum(axis=1),
         selected_variance=deviation**2 * selected_ends.sum(axis=1),
         rejected_variance=deviation**2 * rejected_ends.sum(axis=1),
         noise=(deviation * np.sqrt(counted_ends.sum(axis=1))).round(1),
@@ -147,15 +148,15 @@ def _shortfalls(rows: pd.DataFrame) -> pd.Series:
         overall_rate = (totals[selected] / totals[applicants]).clip(0, 1)
         return known[applicants] * overall_rate - known[selected]
 
-    with_noise = shortfall_without_pools("open_applicants", "open_selected")
+    with_noise = shortfall_without_pools("noisy_applicants", "noisy_selected")
     moved = with_noise - shortfall_without_pools("applicants", "selected")
     return noise.rounded(rows.shortfall.astype(float) + moved + rows.shortfall_noise)
 
 
 def _with_figures(rows: pd.DataFrame) -> pd.DataFrame:
     """Replaces the exact figures by those of the open counts. The intervals allow for the noise too."""
-    applicants = noise.rounded(rows.open_applicants).clip(lower=noise.BASE)
-    selected = noise.rounded(rows.open_selected).clip(0, applicants)
+    applicants = noise.rounded(rows.noisy_applicants).clip(lower=noise.BASE)
+    selected = noise.rounded(rows.noisy_selected).clip(0, applicants)
     rate = selected / applicants
     # A rate of 0 or 1 may be the noise's doing, so the variances are taken a little way inside.
     inner_rate = (selected + rows.noise) / (applicants + 2 * rows.noise)

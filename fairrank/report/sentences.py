@@ -118,7 +118,7 @@ def _with_sizes(run: Run, methods: list[str], sizes: dict[str, float]) -> str:
     return _listed(names)
 
 
-def schema_with_metadata(run: Run, method: str) -> str:
+def described(run: Run, method: str) -> str:
     """Says in a few words what a method does."""
     parts = [text for (part, kind), text in PARTS.items() if method in run.using(part, kind)]
     return "no correction" if method == ORIGINAL else "; ".join(parts)

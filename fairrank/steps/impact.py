@@ -81,10 +81,10 @@ def count(rows: pa.Table, attributes: Iterable[str]) -> pa.Table:
     return stacked(counts)
 
 
-def impact_ratios(counts: pa.Table, subjects: Sequence[Mapping[str, Any]], least: int = 0) -> pa.Table:
+def impact_ratios(counts: pa.Table, subjects: Sequence[Mapping[str, Any]], least_people: int = 0) -> pa.Table:
     """Makes the exact impact ratios from what `count` gave in all buckets.
 
-    `subjects` holds the `subject` and `k` of each column of outcomes. A group with fewer than `least` people gets no
+    `subjects` holds the `subject` and `k` of each column of outcomes. A group with fewer than `least_people` gets no
     ratio, and is never the reference.
     """
     if not len(counts):
@@ -100,7 +100,7 @@ def impact_ratios(counts: pa.Table, subjects: Sequence[Mapping[str, Any]], least
     family = combined(subject, attribute, occupation == UNKNOWN)
     squares = (sums.applications_squared, sums.applications_by_selections, sums.selections_squared)
     effect = design_effects(family, sums.applicants, sums.selected, squares)
-    is_compared = (rows["group_name"].to_numpy() != UNKNOWN_NAME) & (sums.people >= least)
+    is_compared = (rows["group_name"].to_numpy() != UNKNOWN_NAME) & (sums.people >= least_people)
     scope = combined(subject, attribute, occupation)
     figures = ratios(scope, is_compared, sums.applicants, sums.selected, effect)
 

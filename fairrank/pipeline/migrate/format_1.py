@@ -26,9 +26,11 @@ def from_format_1(lake: Lake, logs: Sequence[RunLog], inputs: Inputs) -> None:
     """Rewrites the tables that changed shape, and then each run's rows. What is already done is left as it is."""
     erasures.key_old_digests(lake)
     if not lake.exists("averages"):
+        # In format 1 this is a view, which `Queries` works out.
         lake.replace("averages", Queries(lake).stream("FROM averages").read_all())
     if lake.format("models") == 1:
         lake.replace("model_states", format_1.model_states(lake))
+        # Writing the table whole gives it the current format.
         lake.replace("models", lake.fetch("models"))
     for log in logs:
         if "ingest" in log.rows:

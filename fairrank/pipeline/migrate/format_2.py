@@ -19,7 +19,7 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import ratios as impact_ratios
-from fairrank.pipeline.migrate.rare_groups import RESTRICTED, RareNames, pool_in_study, rare_group_rows
+from fairrank.pipeline.migrate.rare_groups import RESTRICTED, RareNames, merge_in_study, rare_group_rows
 from fairrank.privacy import audits, monitoring, noise, rare_names
 from fairrank.steps.score.drift import FALSE_ALARMS
 
@@ -50,7 +50,7 @@ def _migrate_run(log: RunLog) -> None:
     elif "score" in log.rows:
         _migrate_scoring(log)
     elif rare:
-        pool_in_study(log, rare)
+        merge_in_study(log, rare)
     for job in log.rows.values():
         if job["error"]:
             # The message for a misspelt group listed all the others.

@@ -110,7 +110,7 @@ def _holders(log: RunLog) -> dict[Group, set[str]]:
     return holders
 
 
-def pool_in_study(log: RunLog, rare: RareNames) -> None:
+def merge_in_study(log: RunLog, rare: RareNames) -> None:
     """Merges a study's rare groups, as a new study would have. `exact_impact_ratios` keeps the names until `erase`."""
     lake = log.lake
     run_id = log.run_id

@@ -6,7 +6,7 @@ from fairrank.sources.registry import reader_of
 
 
 def ingest(run: StudyRun) -> None:
-    """Writes the cells as they came, with an id for each row."""
+    """Writes the rows that meet `source.where`, with one spelling for each cell and an id for each row."""
     reader = reader_of(run.config.source)
     raw = intake.read_source(run, reader)
     run.write(**{reader.raw_table: raw})

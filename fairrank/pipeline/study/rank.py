@@ -23,7 +23,7 @@ def rank(run: StudyRun) -> None:
     ranked = run.apply(
         step, heavy=True, write=["rankings"], merge=MEASURED_METHODS, people=run.people, states=run.tested_states()
     )
-    run.write()
+    run.write()  # Commits the files that the tasks wrote.
     run.handed_on.clear()
     run.measured = ranked if also_measure else None
 

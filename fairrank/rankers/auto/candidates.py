@@ -108,6 +108,7 @@ class Candidates:
             yield HeldOutScores(float(strength), baseline_scores + strength * spread * protected_probability)
 
     def _cross_validate_network(self, candidate: str) -> Iterator[HeldOutScores]:
+        """Yields the held-out scores at each strength, and stops at the first at which a fold cannot be fitted."""
         for strength in NETWORK_STRENGTHS[candidate]:
             fits = [
                 self._train_network(candidate, strength, self.rows.take(~is_held_out)) for is_held_out in self._folds

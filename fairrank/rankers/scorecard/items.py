@@ -153,7 +153,7 @@ def _moved_towards(weights: spike_slab.Weights, regression: Regression, belief: 
     centre[items] = pull[items] / precision[items]
     variance = belief.variance.copy()
     variance[items] = 1 / precision[items]
-    return regression.posterior(belief.terms, centre, variance, regression.noise(belief))
+    return regression.posterior(belief.terms, centre, variance, regression.unexplained_variance(belief))
 
 
 def _most_count(

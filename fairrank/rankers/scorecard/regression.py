@@ -21,6 +21,8 @@ FROM_POOLED = 0.12
 BEND = 0.08
 LEVEL = 0.15
 FIRST_NOISE = 0.5
+LEAST_NOISE = 1e-3
+"""Keeps a judgement that is an exact sum of features from asking for infinite log-odds."""
 GUESS_WEIGHT = 0.5
 """A first guess counts as this many well-measured terms."""
 ROUNDS = 8
@@ -93,13 +95,13 @@ class Regression:
         """Returns the belief in these terms under the given prior."""
         return _posterior(self._gram_of(terms), self._moment[terms], terms, centre, variance, noise)
 
-    def noise(self, belief: Belief) -> float:
+    def unexplained_variance(self, belief: Belief) -> float:
         """Returns the variance of the judgement that the belief leaves unexplained."""
         weights = self._all_weights(belief)
+        # This is |y - Xw|² written out. The judgement y is scaled so that y·y equals `freedom`.
         residual = max(self.freedom - 2 * weights @ self._moment + weights @ self.gram @ weights, 0)
         spare_rows = max(self.freedom - belief.measured.sum(), 0)
-        # The floor keeps a judgement that is an exact sum of features from asking for infinite log-odds.
-        return max((residual + GUESS_WEIGHT * FIRST_NOISE) / (spare_rows + GUESS_WEIGHT), 1e-3)
+        return max((residual + GUESS_WEIGHT * FIRST_NOISE) / (spare_rows + GUESS_WEIGHT), LEAST_NOISE)
 
     def log_evidence(self, terms: Array, centre: Array, variance: Array, noise: float) -> float:
         """Returns the log likelihood of the judgement under a prior, but for a constant.
@@ -151,7 +153,7 @@ class Regression:
             measured_terms = np.bincount(family_of, belief.measured, len(guess))
             family_variance = (squares + GUESS_WEIGHT * guess) / (measured_terms + GUESS_WEIGHT)
             variance = np.where(family_of > 0, family_variance[family_of], variance)
-            noise = self.noise(belief)
+            noise = self.unexplained_variance(belief)
             change = np.append(variance / belief.variance, noise / belief.noise) - 1
             if np.abs(change).max() < SETTLED:
                 break

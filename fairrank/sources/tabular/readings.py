@@ -1,13 +1,14 @@
 """Decides how each column of each file is read, from the signs that `signs.evidence` has gathered."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairrank.config.options import FileOptions
 from fairrank.errors import InputError, row_location
 from fairrank.sources.tabular.numbers import DECIMAL_MARKS
+from fairrank.sources.tabular.signs import ColumnEvidence
 from fairrank.sources.tabular.units import currencies_in, settle_unit
 
 Signs = dict[str, int]
@@ -54,43 +55,58 @@ class _FileEvidence:
     """By column."""
 
 
-def settle(records: Iterable[dict], options: FileOptions, trained: Mapping[str, dict] = {}) -> Readings:
+def settle(records: Sequence[ColumnEvidence], options: FileOptions, trained: Mapping[str, dict] = {}) -> Readings:
     """Decides how to read each column, from the evidence of a whole input. Refuses an input that leaves it open.
 
     `trained` is what `Readings.to_store` gave in training.
     """
+    counts = _counts_by_column(records)
+    kinds = {column: trained.get(column, {}).get("kind") or _kind(counts[column]) for column in sorted(counts)}
+    # What a column of text holds is no evidence of how numbers are written.
+    files = _evidence_by_file(record for record in records if kinds[record["column"]] == "numbers")
+
+    readings = Readings(columns={}, files={})
+    for column, kind in kinds.items():
+        readings.columns[column] = {"kind": kind, "unit": None, "decimal": None, "day_first": None}
+        if kind == "numbers":
+            holders = [file for file in files if column in file.signs]
+            _settle_numbers(readings, column, holders, options, trained)
+    return readings
+
+
+def _counts_by_column(records: Iterable[ColumnEvidence]) -> dict[str, Counter[str]]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for record in records:
+        counts[record["column"]].update(filled=record["filled"], exact=record["exact"], loose=record["loose"])
+    return counts
+
+
+def _evidence_by_file(records: Iterable[ColumnEvidence]) -> list[_FileEvidence]:
+    """Merges the signs of each file's pieces, and returns the files in the order of their names."""
     files: dict[str, _FileEvidence] = {}
     for record in records:
-        counts[record["column"]].update({key: record[key] for key in ("filled", "exact", "loose")})
         name = record["source_file"]
         file = files.setdefault(name, _FileEvidence(name, record["separator"]))
         signs = file.signs.setdefault(record["column"], {})
         for sign, row in record["signs"].items():
             signs[sign] = min(row, signs.get(sign, row))
+    return [files[name] for name in sorted(files)]
 
-    kinds = {column: trained.get(column, {}).get("kind") or _kind(counts[column]) for column in sorted(counts)}
-    for file in files.values():
-        # What a column of text holds is no evidence of how numbers are written.
-        file.signs = {column: signs for column, signs in file.signs.items() if kinds[column] == "numbers"}
 
-    readings = Readings(columns={}, files={})
-    for column, kind in kinds.items():
-        reading: dict[str, Any] = {"kind": kind, "unit": None, "decimal": None, "day_first": None}
-        readings.columns[column] = reading
-        if kind != "numbers":
-            continue
-        holders = [files[name] for name in sorted(files) if column in files[name].signs]
-        signs_by_file = {file.name: file.signs[column] for file in holders}
-        reading["unit"] = settle_unit(column, signs_by_file, trained.get(column, {}).get("unit"))
-        for setting in (_DECIMAL, _DAY_FIRST):
-            for file in holders:
-                choice = _choose(setting, file, column, getattr(options, setting.name), trained)
-                readings.files.setdefault((file.name, column), {})[setting.name] = choice
-                if choice is not None:
-                    files_agree = reading[setting.name] in (None, choice)
-                    reading[setting.name] = choice if files_agree else "both"
-    return readings
+def _settle_numbers(
+    readings: Readings, column: str, holders: Sequence[_FileEvidence], options: FileOptions, trained: Mapping[str, dict]
+) -> None:
+    """Fills in the unit, decimal mark and order of dates of one column, which the files in `holders` have."""
+    reading = readings.columns[column]
+    signs_by_file = {file.name: file.signs[column] for file in holders}
+    reading["unit"] = settle_unit(column, signs_by_file, trained.get(column, {}).get("unit"))
+    for setting in (_DECIMAL, _DAY_FIRST):
+        for file in holders:
+            choice = _choose(setting, file, column, getattr(options, setting.name), trained)
+            readings.files.setdefault((file.name, column), {})[setting.name] = choice
+            if choice is not None:
+                files_agree = reading[setting.name] in (None, choice)
+                reading[setting.name] = choice if files_agree else "both"
 
 
 def _kind(counts: Mapping[str, int]) -> str | None:

@@ -10,6 +10,7 @@
 """
 
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,18 @@ from fairrank.sources.tabular.values import FORMS, meaning_of, plain_floats
 
 _WHOLE_PIECE = np.array([0])
 """A sign that belongs to no cell in particular is placed at the first."""
+
+
+class ColumnEvidence(TypedDict):
+    """A `_Tally` and where it is from, in a form that can travel as JSON."""
+
+    source_file: str
+    column: str
+    separator: str
+    filled: int
+    exact: int
+    loose: int
+    signs: dict[str, int]
 
 
 @dataclass
@@ -45,8 +58,8 @@ class _Tally:
             self.signs[sign] = min(row, self.signs.get(sign, row))
 
 
-def evidence(rows: pa.Table, wanted: Wanted) -> list[dict]:
-    """Returns what `settle` needs: for each batch and column of values, a record that can travel as JSON."""
+def evidence(rows: pa.Table, wanted: Wanted) -> list[ColumnEvidence]:
+    """Returns what `settle` needs: a record for each batch and column of values."""
     metadata = rows.schema.metadata or {}
     separator = metadata.get(b"separator", b"").decode()
     records = []
@@ -57,15 +70,15 @@ def evidence(rows: pa.Table, wanted: Wanted) -> list[dict]:
         for column, cells in zip(wanted.values, value_fields, strict=True):
             tally = _tally(cells, batch["row_number"])
             records.append(
-                {
-                    "source_file": batch["source_file"][0].as_py(),
-                    "column": column,
-                    "separator": separator,
-                    "filled": tally.filled,
-                    "exact": tally.exact,
-                    "loose": tally.loose,
-                    "signs": tally.signs,
-                }
+                ColumnEvidence(
+                    source_file=batch["source_file"][0].as_py(),
+                    column=column,
+                    separator=separator,
+                    filled=tally.filled,
+                    exact=tally.exact,
+                    loose=tally.loose,
+                    signs=tally.signs,
+                )
             )
     return records
 

@@ -68,6 +68,6 @@ def ratios(counts: pa.Table) -> pa.Table:
     subject = combined(counts["subject"].to_numpy(), period_codes)
     labels = counts.select(["period", "subject"]).take(firsts(subject)).rename_columns(["subject", "k"])
     counts = with_columns(counts.drop_columns("period"), subject=subject)
-    labelled = impact.impact_ratios(counts, labels.to_pylist(), least=LEAST_PEOPLE)
+    labelled = impact.impact_ratios(counts, labels.to_pylist(), least_people=LEAST_PEOPLE)
     period = labelled["subject"].cast(pa.string())
     return with_columns(labelled.drop_columns(["subject", "k"]), period=period, column=labelled["k"])

@@ -42,7 +42,8 @@ class Accounts:
         source = config.source
         main_input = source.path or getattr(source, "table", source.kind)
         # A finding on the second file has the setting that names that file as its column.
-        origin = getattr(source, stop.column_name or "path", None) or main_input
+        path_setting = stop.column_name or "path"
+        origin = getattr(source, path_setting, None) or main_input
         headline = f"{origin}: {stop.meaning}"
         if stop.failed_rows:
             headline += f" ({stop.failed_rows:,} of {stop.checked_rows:,}; max_bad_share is {config.max_bad_share:g})"

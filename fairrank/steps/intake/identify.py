@@ -1,4 +1,4 @@
-"""Gives each row its id, and blanks the rows of erased people."""
+"""Makes up ids for an input that has none, and blanks the rows of erased people."""
 
 import hashlib
 import json

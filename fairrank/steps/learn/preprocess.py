@@ -125,8 +125,7 @@ def _group_signal(rows: TrainingSet) -> dict[str, float]:
     estimate = group_auc(rows.features, rows.protected, rows.seed)
     if estimate is None:
         return {}
-    auc, margin = estimate
-    return {"group_auc": auc, "group_auc_margin": margin}
+    return {"group_auc": estimate.auc, "group_auc_margin": estimate.margin}
 
 
 def _usage(sample: Sample, occupation: Occupation) -> Iterator[Row]:
