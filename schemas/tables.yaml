@@ -208,7 +208,7 @@ tables:
       reason: [string, "The evidence, or how much of it is used"]
       columns: [int, "How many values, items or terms were learnt, over all occupations; 1 for a number"]
       filled: [double, "The share of the sampled training rows in which it is filled"]
-      usable: [double, "The share of those that hold something that was learnt"]
+      usable: [double, "The share of those that hold something that was learnt. Null if under 5 are filled"]
   scorecards:
     comment: The points of the scorecards that score uses. Between knots a curve is straight, and beyond them it goes on straight
     job: train

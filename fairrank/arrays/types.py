@@ -14,6 +14,8 @@ State = dict[str, Array]
 
 UNKNOWN = -1
 """The code of someone whose group is not known."""
+LEAST_REPRESENTATIVE_VALUES = 10
+"""A column with fewer values among the representative rows gets its scale and knots from all sampled rows."""
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:

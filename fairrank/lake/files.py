@@ -42,10 +42,10 @@ class FileWriter:
     def write(self, rows: pa.Table) -> pa.Table:
         """Writes a file for each partition of the rows. Returns each file's `path`, `size` and number of `rows`."""
         schema = self.table.schema_of([name for name in self.table.columns if name not in self.table.partitions])
-        file_name = f"part-{self.mark}-{uuid.uuid4().hex[:16]}.snappy.parquet"
         files = []
         for values, part in self._partitions(rows):
-            path = f"{_folder_name(values)}/{file_name}"
+            # No two files may share a name, even in different folders: `Lake.vacuum` tells them apart by it.
+            path = f"{_folder_name(values)}/part-{self.mark}-{uuid.uuid4().hex[:16]}.snappy.parquet"
             content = _as_parquet(conformed(part, schema))
             with writing_to(f"the table {self.table.name} of {self.lake}"):
                 put(f"{self.lake}/{self.table.name}/{path}", content)

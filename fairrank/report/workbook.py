@@ -68,11 +68,11 @@ def _add_table(book: Workbook, run: Run, name: str) -> list[tuple[str, str, str]
     widths = []
     meanings = []
     for column in columns:
-        column_type = table.columns[column][0]
+        column_type = table.columns[column].sql_type
         # A blank cell would read as a gap in the data.
         selections.append(f"coalesce({column}, '(all)')" if column in ("occupation", "period") else column)
         widths.append(26 if column_type == "string" else max(len(column) + 3, 10))
-        meanings.append((SHEETS[name], column, table.columns[column][1]))
+        meanings.append((SHEETS[name], column, table.columns[column].comment))
     order = ", ".join(f"{key} NULLS FIRST" for key in table.keys)
     rows = run.rows(f"SELECT {', '.join(selections)} FROM {name} WHERE run_id = $1 ORDER BY {order}")
     _sheet(book, SHEETS[name], columns, (row.values() for row in rows), widths)

@@ -41,6 +41,14 @@ def test_files_are_unseen_until_their_one_commit_and_replace_only_their_run(tmp_
     assert stored(lake) == expected(RUN_ID, RANKINGS[:2]) + expected("other")
 
 
+def test_vacuum_deletes_a_dropped_run_that_was_written_together_with_another(tmp_path):
+    lake = Lake(str(tmp_path))
+    lake.replace("rare_groups", pa.table({"run_id": ["kept", "dropped"], "candidate_id": ["zq7 stays", "zq7 goes"]}))
+    lake.drop("rare_groups", ["dropped"])
+    lake.vacuum("rare_groups")
+    assert files_holding(tmp_path, "zq7 goes") == [] != files_holding(tmp_path, "zq7 stays")
+
+
 def test_delta_for_spark_reads_the_partitions_and_the_log_holds_no_value(spark, tmp_path):
     Lake(str(tmp_path)).replace("rankings", RANKINGS, run_id=RUN_ID)
     table = spark.read.format("delta").load(str(tmp_path / "rankings"))

@@ -10,6 +10,7 @@ from fairrank.preprocessors.quantile_repair import QuantileRepair
 from fairrank.rankers import Auto, ExposureRankNet, GroupOffset, Scorecard
 from fairrank.rankers.auto.ranker import TOO_FEW_RELEVANT
 from fairrank.steps.learn.learning_order import learning_order
+from fairrank.steps.learn.occupations import fit_scaler
 from tests.samples import planted
 
 
@@ -32,6 +33,17 @@ def test_the_knots_are_quantiles_of_the_applicants(rows):
     from_all = {column: knots for column, knots, _ in Scorecard().curves(Scorecard().fit(rows).state)}
     for column, knots, _ in Scorecard().curves(Scorecard().fit(rows.applicants()).state):
         assert np.array_equal(knots, from_all[column])
+
+
+def test_a_feature_that_few_representative_rows_have_gets_its_scale_and_knots_from_all_rows(rows):
+    features = rows.features.copy()
+    features[np.flatnonzero(rows.representative)[4:], 0] = np.nan
+    scaler = fit_scaler(features, rows.score, rows.representative, clip=False, threshold=None)
+    assert scaler["low"][:2].tolist() == [np.nanmin(features[:, 0]), features[rows.representative, 1].min()]
+
+    state = Scorecard().fit(replace(rows, blanks=np.isnan(features))).state
+    knots_by_column = {column: knots for column, knots, _ in Scorecard().curves(state)}
+    assert len(knots_by_column[0]) > 2
 
 
 def test_auto_measures_the_applicants(rows):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairrank.arrays.types import Array, Column, State, TrainingSet
+from fairrank.arrays.types import LEAST_REPRESENTATIVE_VALUES, Array, Column, State, TrainingSet
 from fairrank.rankers import blanks
 from fairrank.rankers.scorecard import curves
 from fairrank.rankers.scorecard.knots import place_knots
@@ -137,7 +137,8 @@ def _shape(rows: TrainingSet, applicants: TrainingSet, column: int, kind: str) -
         low = rows.units.low[column] if rows.units else 0.0
         span = rows.units.span[column] if rows.units else 1.0
         usual = applicants.features[~applicants.is_blank(column), column]
-        knots = place_knots(usual if _varies(usual) else filled, low, span or 1)
+        is_enough = len(usual) >= LEAST_REPRESENTATIVE_VALUES and _varies(usual)
+        knots = place_knots(usual if is_enough else filled, low, span or 1)
     ramps = curves.ramps(knots, filled)
     to_slopes = _trend_and_bends(ramps, filled)
     return _Shape(knots, to_slopes, _zero_for_blanks(to_slopes.T @ ramps, is_filled, rows.pool))

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from fairrank.applications import Applications
 from fairrank.arrays import scaling
 from fairrank.arrays.seeds import derive_seed
-from fairrank.arrays.types import Array, Column, State, TrainingSet
+from fairrank.arrays.types import LEAST_REPRESENTATIVE_VALUES, Array, Column, State, TrainingSet
 from fairrank.config import Config
 from fairrank.config.names import fold
 from fairrank.features import KINDS
@@ -126,10 +126,17 @@ def prepare_occupation(sample: Sample, name: str, sample_rows: Array, plan: Plan
 
 
 def fit_scaler(features: Array, score: Array, representative: Array, clip: bool, threshold: float | None) -> State:
-    """Fits the scaler to the representative rows. If those hold no hire, all rows give the score's range."""
+    """Fits the scaler to the representative rows.
+
+    All rows stand in for a feature that few of those have, and for the score if those hold no hire.
+    """
     scaler = scaling.fit_scaler(features[representative], score[representative], clip, threshold)
+    is_rare = (~np.isnan(features[representative])).sum(axis=0) < LEAST_REPRESENTATIVE_VALUES
+    from_all_rows = scaling.fit_scaler(features[:, is_rare], score, clip, threshold)
+    for name in ("median", "low", "span"):
+        scaler[name][is_rare] = from_all_rows[name]
     if np.ptp(score[representative]) == 0:
-        scaler["score"] = scaling.fit_scaler(features[:, :0], score, clip, threshold)["score"]
+        scaler["score"] = from_all_rows["score"]
     return scaler
 
 

@@ -13,6 +13,7 @@ from fairrank.arrays import scaling
 from fairrank.arrays.types import Array, Column, State
 from fairrank.errors import InputError
 from fairrank.features.encoder import layout
+from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.rankers import Ranker
 from fairrank.trained import Parts
 
@@ -134,10 +135,11 @@ def _use(kind: str, total: _Total, level_count: int, finding: str | None) -> dic
         width = level_count
         became = f"1 {UNITS[kind]}" if width == 1 else f"{width:,} {UNITS[kind]}s"
     filled = total.filled / total.rows
-    usable = total.usable / max(total.filled, 1)
-    reason = (
-        f"It became {became}. It is filled in {filled:.0%} of the training rows, and {usable:.0%} of those are usable."
-    )
+    usable = None
+    reason = f"It became {became}. It is filled in {filled:.0%} of the training rows."
+    if total.filled >= LEAST_PEOPLE:
+        usable = total.usable / total.filled
+        reason = f"{reason.removesuffix('.')}, and {usable:.0%} of those are usable."
     return {
         "columns": width,
         "filled": filled,
