@@ -1,5 +1,6 @@
 """The embedded engine's processes, in which heavy steps run side by side."""
 
+import gc
 import os
 import signal
 import time
@@ -22,6 +23,8 @@ ENVIRONMENT = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 IDLE_SECONDS = 60
+LEAK_BYTES = 1_500_000_000
+"""A worker that has grown by this much is replaced."""
 
 
 class Workers:
@@ -57,9 +60,7 @@ class Workers:
     def _executor(self) -> Any:
         from joblib.externals.loky import get_reusable_executor
 
-        return get_reusable_executor(
-            self._count, timeout=IDLE_SECONDS, initializer=_end_with_parent, env=self._environment
-        )
+        return get_reusable_executor(self._count, timeout=IDLE_SECONDS, initializer=_set_up, env=self._environment)
 
 
 def _packed(pieces: Iterable[Piece]) -> list[Piece]:
@@ -76,8 +77,21 @@ def _run_packed(step: Step, arguments: list[str], pieces: list[Piece], bucket: i
 
 
 def _import(modules: Iterable[str]) -> None:
+    # What an import makes is never garbage, so the collector need look at it neither now nor later.
+    gc.disable()
     for module in modules:
         import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+def _set_up() -> None:
+    from joblib.externals.loky import process_executor
+
+    # At its own limit, loky takes the memory that is kept for the next array for a leak. Each worker that it then
+    # starts has to import torch again. The limit has no public setting.
+    process_executor._MAX_MEMORY_LEAK_SIZE = LEAK_BYTES
+    _end_with_parent()
 
 
 def _end_with_parent() -> None:

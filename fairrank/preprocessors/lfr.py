@@ -73,7 +73,8 @@ class Lfr(PrototypeModel):
             y_prime = (w.transpose(1, 2) @ membership).clamp(EPSILON, 1 - EPSILON)
 
             l_x = ((x_prime - x) ** 2 * row_weight).sum() / width
-            l_y = torch.nn.functional.binary_cross_entropy(y_prime, y, row_weight, reduction="sum")
+            # Given the weights, torch's function would import sympy, which takes longer than many fits.
+            l_y = (torch.nn.functional.binary_cross_entropy(y_prime, y, reduction="none") * row_weight).sum()
             gap = membership @ contrast.transpose(1, 2)  # M_k^A − M_k^B
             # |gap| takes its sign from recent minibatches: one alone is mostly noise, and punishing noise collapses.
             running_gap = running_gap + gap_update * (gap.detach() - running_gap)
