@@ -7,6 +7,8 @@ delta:
 start:
   spark.app.name: fairrank
   spark.ui.showConsoleProgress: "false"
+  # By default, reading or writing a cache holds on to the last hundred rows, and a row is a whole piece of a table.
+  spark.serializer.objectStreamReset: "1"
   spark.sql.artifact.isolation.enabled: "false"
   spark.python.sql.dataFrameDebugging.enabled: "false"
 # Left out under --verbose. Spark's messages can quote cells, and executors follow the level only if told to.

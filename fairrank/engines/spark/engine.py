@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import mmh3
 import pandas as pd
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -26,6 +27,8 @@ from fairrank.errors import without_values, writing_to
 TASK_ROWS = 1_000_000
 HEAVY_TASKS_A_CORE = 3
 """More tasks than cores even out the long ones, but each Python task has its price."""
+CACHE_LEVEL = StorageLevel.DISK_ONLY
+"""Spark misjudges the memory of rows as large as pieces, and fills its heap. The system's file cache is as quick."""
 
 
 @dataclass(frozen=True)
@@ -231,11 +234,11 @@ class SparkEngine(Engine):
 
     def _cache(self, pieces: DataFrame) -> DataFrame:
         if not self.is_connect:
-            self._cached.append(Cached(pieces.persist(), pieces.unpersist))
+            self._cached.append(Cached(pieces.persist(CACHE_LEVEL), pieces.unpersist))
             return pieces
         # A Connect client sends a DataFrame's whole ancestry with each request. A view leaves that on the server.
         view = _view_of(pieces)
-        named = self.spark.table(view).persist()
+        named = self.spark.table(view).persist(CACHE_LEVEL)
         self._cached.append(Cached(named, partial(self.spark.catalog.dropTempView, view)))
         return named
 
