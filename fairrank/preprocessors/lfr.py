@@ -29,6 +29,8 @@ EPSILON = 1e-6
 LOGIT_SLOPE = 8
 MOST_LOGIT = 4
 """A first guess of a prototype's label, from 0 to 1, becomes a logit from −4 to 4."""
+SUM = 2
+"""The number by which torch's operators know this reduction."""
 
 
 class Lfr(PrototypeModel):
@@ -73,8 +75,8 @@ class Lfr(PrototypeModel):
             y_prime = (w.transpose(1, 2) @ membership).clamp(EPSILON, 1 - EPSILON)
 
             l_x = ((x_prime - x) ** 2 * row_weight).sum() / width
-            # Given the weights, torch's function would import sympy, which takes longer than many fits.
-            l_y = (torch.nn.functional.binary_cross_entropy(y_prime, y, reduction="none") * row_weight).sum()
+            # The operator's wrapper in `torch.nn.functional` imports sympy, which takes longer than many fits.
+            l_y = torch.ops.aten.binary_cross_entropy(y_prime, y, row_weight.expand_as(y), reduction=SUM)
             gap = membership @ contrast.transpose(1, 2)  # M_k^A − M_k^B
             # |gap| takes its sign from recent minibatches: one alone is mostly noise, and punishing noise collapses.
             running_gap = running_gap + gap_update * (gap.detach() - running_gap)
