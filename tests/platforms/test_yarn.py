@@ -45,6 +45,8 @@ def hadoop(tmp_path_factory, hiring):
         "yarn.nodemanager.resource.memory-mb": 16384,
         "yarn.nodemanager.vmem-check-enabled": "false",
         "yarn.nodemanager.disk-health-checker.enable": "false",
+        # Even so, a node will not start work on a disk of which under a tenth is free.
+        "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         "yarn.scheduler.maximum-allocation-mb": 16384,
         "yarn.resourcemanager.am.max-attempts": 1,
     }
