@@ -1,24 +1,61 @@
-"""Writes a generated export and its configuration, to try the guide on. Usage: python -m benchmarks.example FOLDER"""
+"""Writes generated raw files and their configuration, for the guide. Usage: python -m benchmarks.example FOLDER"""
 
 import sys
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
-from . import exports
+from . import openings, resume_files
+from .openings import Export
+from .role_words import SYNONYMS
 
 SEED = 0
-NEW_APPLICANTS = 500
+NEW_APPLICANTS = 300
+"""To known roles, and as many to new ones."""
+PATHS = {
+    "kind": "table",
+    "path": "applications.csv",
+    "join": [{"path": "jobs.csv", "key": "Requisition ID"}, {"path": "stage_history.csv", "key": "Application ID"}],
+    "documents": {"Resume": "resumes/{Candidate ID}.*"},
+    "sensitive_path": "eeo.csv",
+}
 
 
-def write(folder: Path, applications: int = 12_000) -> None:
-    """Writes applications.csv and new.csv, without the merit that a real export lacks, and hiring.yaml."""
+def write(folder: Path, applications: int = 6000, seed: int = SEED, new_applicants: int = NEW_APPLICANTS) -> Export:
+    """Writes the files of a tracking system, a night's new applicants, and hiring.yaml. Returns the new applicants."""
+    past = openings.export(seed, applications)
+    tonight = [openings.export(seed, new_applicants, roles, judged=False) for roles in ("known", "new")]
+    new = Export(*(pd.concat(parts, ignore_index=True) for parts in zip(*tonight, strict=True)))
+    _write_resumes(folder / "resumes", pd.concat([past.truth, new.truth]))
+    tables = {
+        "applications.csv": past.applications,
+        "new.csv": new.applications,
+        "jobs.csv": pd.concat([past.jobs, new.jobs]),
+        "stage_history.csv": past.history,
+        "eeo.csv": past.attributes,
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / name, index=False)
+    config = {
+        "dataset": "hiring",
+        "source": PATHS | openings.SOURCE,
+        "matching": {"synonyms": SYNONYMS},
+        "methods": ["original", "scorecard", "auto", "random"],
+    }
+    (folder / "hiring.yaml").write_text(yaml.dump(config, sort_keys=False, default_flow_style=None, width=120))
+
+    # One opening by itself, for `fairrank match`.
+    job = new.jobs.iloc[0]
+    (folder / "job.txt").write_text(f"{job['Job Title']}\n\n{job['Job Description']}\n", "utf-8")
+    _write_resumes(folder / "applicants", new.truth[new.truth["Requisition ID"] == job["Requisition ID"]])
+    return new
+
+
+def _write_resumes(folder: Path, truth: pd.DataFrame) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    exports.export(SEED, applications).drop(columns="merit").to_csv(folder / "applications.csv", index=False)
-    exports.new_applicants(SEED, NEW_APPLICANTS).drop(columns="merit").to_csv(folder / "new.csv", index=False)
-    source = {"kind": "table", "path": "applications.csv"} | exports.SOURCE
-    config = {"dataset": "hiring", "source": source, "methods": ["original", "scorecard", "auto", "random"]}
-    (folder / "hiring.yaml").write_text(yaml.dump(config, sort_keys=False, default_flow_style=None))
+    for person, text in zip(truth["Candidate ID"], truth.resume, strict=True):
+        resume_files.write(folder, person, text)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fairrank.api import Results, Study, audit, load_model, study
+    from fairrank.api import Results, Study, audit, load_model, match, study
     from fairrank.errors import FairrankError, InputError, UsageError
     from fairrank.model import Model
 
-__all__ = ["FairrankError", "InputError", "Model", "Results", "Study", "UsageError", "audit", "load_model", "study"]
+__all__ = [
+    "FairrankError",
+    "InputError",
+    "Model",
+    "Results",
+    "Study",
+    "UsageError",
+    "audit",
+    "load_model",
+    "match",
+    "study",
+]
 
 
 def __getattr__(name: str) -> Any:

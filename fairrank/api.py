@@ -1,7 +1,7 @@
 """The Python API."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +10,9 @@ import pandas as pd
 
 from fairrank import progress
 from fairrank.arrays.types import unknown_name
-from fairrank.config import Config
+from fairrank.config import Config, checked
 from fairrank.config.files import config_of
+from fairrank.config.job import DEFAULT_ENCODER, Matching
 from fairrank.config.sources import SOURCES
 from fairrank.errors import UsageError, without_values
 from fairrank.lake.sql import Queries
@@ -20,9 +21,10 @@ from fairrank.lake.tables import tables, views
 from fairrank.model import Model
 from fairrank.pipeline import audit as audit_job
 from fairrank.pipeline import callers_data, score
+from fairrank.pipeline import match as match_job
 from fairrank.pipeline.startup import open_lake
 from fairrank.pipeline.study import order as study_job
-from fairrank.report import brief, decision, write_report
+from fairrank.report import brief, decision, shortlist, write_report
 from fairrank.report.run import find_run
 from fairrank.sources.inputs import Inputs
 
@@ -170,13 +172,45 @@ def audit(
         audit_job.audit(lake, inputs, config, run_id, outcome, period, scored)
 
     # An audit learns nothing, so what the keys say about features is dropped.
-    keys |= {"kinds": {}, "allow": (), "directions": {}, "given": None}
+    keys |= {"kinds": {}, "allow": (), "directions": {}, "given": None, "documents": {}, "job": None}
     # The outcome is read from the data, so it has to be among the columns that are named.
     keys.setdefault("score", outcome)
     keys["features"] = [] if keys["score"] == outcome else [outcome]
     run_id = run_id or study_job.new_run_id()
     finished_lake = _run(job, data, lake, run_id, engine, quiet, keys)
     return Results(finished_lake, run_id)
+
+
+def match(
+    job: Location,
+    resumes: Location,
+    out: Location | None = None,
+    *,
+    encoder: Location | None = DEFAULT_ENCODER,
+    synonyms: Mapping[str, Sequence[str]] | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Ranks a folder of résumés by one job's requirements. It needs no history, configuration or lake.
+
+    Args:
+        job: The job's description, in a text, PDF or DOCX file.
+        resumes: A folder of such files. A file's name, without its suffix, is the applicant's id.
+        out: Where to write the shortlist, as .html, .xlsx or .csv.
+        encoder: For résumés in other languages: a name on the model hub, or a folder. None matches by words alone.
+        synonyms: Other names for a skill, such as `{"Kubernetes": ["k8s"]}`.
+        quiet: Prints no progress.
+
+    Returns:
+        A row for each applicant, best first, with the columns of the CSV file. `evidence` holds a dictionary for each
+        requirement, with its quote.
+    """
+    matching = checked(Matching, {"encoder": encoder, "synonyms": synonyms or {}}, "fairrank")
+    target = None if out is None else shortlist.checked_target(Path(out))
+    with progress.silenced(quiet), without_values():
+        ranked = match_job.match(os.fspath(job), os.fspath(resumes), matching, leaving_out=target)
+    if target:
+        shortlist.write(ranked, target)
+    return pd.DataFrame(shortlist.rows_of(ranked)).assign(evidence=list(map(shortlist.evidence_of, ranked.people)))
 
 
 def load_model(lake: Location, run: str, method: str | None = None) -> Model:
@@ -202,20 +236,25 @@ def _run(
     keys: dict[str, Any],
 ) -> Lake:
     """Runs a study or an audit on the caller's data, and returns the lake that holds its tables."""
-    config = _config_from_keywords(data, keys)
+    config, callers_tables = _config_from_keywords(data, keys)
     location = None if lake is None else os.fspath(lake)
     with (
         progress.silenced(quiet),
         without_values(),
-        callers_data.inputs(data, config.source, engine, location or "", catalog=bool(config.catalog)) as inputs,
+        callers_data.inputs(
+            callers_tables, config.source, engine, location or "", catalog=bool(config.catalog)
+        ) as inputs,
     ):
         opened_lake = open_lake(location, inputs)
         job(opened_lake, inputs, config, run_id)
     return opened_lake
 
 
-def _config_from_keywords(data: Any, keys: dict[str, Any]) -> Config:
-    """Builds the configuration from a call's keywords, among which those of `source` stand beside the others."""
+def _config_from_keywords(data: Any, keys: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
+    """Builds the configuration from a call's keywords, among which those of `source` stand beside the others.
+
+    The tables that the caller holds in memory come with it, by name.
+    """
     source_keys = {key for kind in SOURCES.values() for key in kind.model_fields}
     source = {"kind": "table", **keys.get("source", {})}
     settings: dict[str, Any] = {"dataset": "data"}
@@ -226,8 +265,8 @@ def _config_from_keywords(data: Any, keys: dict[str, Any]) -> Config:
             source[key] = value
         else:
             raise UsageError(unknown_name("keyword", key, sorted({*source_keys, *Config.model_fields})))
-    settings["source"] = callers_data.origin(data, source)
-    return config_of(settings, "fairrank")
+    settings["source"], callers_tables = callers_data.origin(data, source)
+    return config_of(settings, "fairrank"), callers_tables
 
 
 def _query_run(lake: Lake, run_id: str, query: str) -> pd.DataFrame:

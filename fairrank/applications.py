@@ -18,6 +18,11 @@ from fairrank.errors import UsageError
 from fairrank.features.encoder import Features
 from fairrank.metrics.base import Grouping
 
+MEETS = 0
+UNCONFIRMED = 1
+FAILS = 2
+"""The tiers of a pool. Whatever the scores, everyone of one ranks above everyone of the next."""
+
 
 class Applications:
     """A table of applications, with a number for each row's occupation and pool.
@@ -85,6 +90,17 @@ class Applications:
     def pools(self) -> pa.Table:
         """The `occupation` and `pool` of each pool, in the order of their numbers."""
         return self.table.select(["occupation", "pool"]).take(firsts(self.pool))
+
+    @cached_property
+    def tier(self) -> Array:
+        """For each row MEETS, UNCONFIRMED or FAILS, by the conditions of `source.requires`."""
+        if not self.source.requires:
+            return np.full(len(self), MEETS, np.int8)
+        return pc.if_else(self.table["eligible"], MEETS, FAILS).fill_null(UNCONFIRMED).to_numpy().astype(np.int8)
+
+    @property
+    def fails(self) -> Array:
+        return self.tier == FAILS
 
     @cached_property
     def features(self) -> Features:

@@ -1,8 +1,9 @@
 """Failures that a user can act on. Their messages never hold an applicant's value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 
 ERASED = "erased on request"
 """The reason in quarantine for a row whose person was erased."""
@@ -34,6 +35,8 @@ class InputError(FairrankError):
     """Input that is refused."""
 
     exit_code = 3
+    absent_columns: Mapping[str, str | None] = MappingProxyType({})
+    """If it lacks columns: each of them, with a similar one that it has."""
 
 
 class StorageError(FairrankError):

@@ -24,6 +24,7 @@ BUILT_IN: dict[str, dict[str, dict[str, Any]]] = {
     "quantile_repair": {"preprocessor": {"kind": "quantile_repair"}, "ranker": {"per_occupation": True}},
     "exposure": {"ranker": {"kind": "exposure"}},
     "given": {"ranker": {"kind": "given"}},
+    "match": {"ranker": {"kind": "match"}},
     "scorecard": {"ranker": {"kind": "scorecard"}},
     "auto": {"ranker": {"kind": "auto"}},
 }
@@ -51,8 +52,8 @@ class Method(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.ranker.reads_given and self.preprocessor:
-            raise ValueError("a given score is used as it stands, so it takes no preprocessor")
+        if self.ranker.is_fixed and self.preprocessor:
+            raise ValueError(f"the ranker {self.ranker.kind} learns nothing, so it takes no preprocessor")
         if self.name in BUILT_IN:
             for slot in REGISTRIES:
                 part = getattr(self, slot)
@@ -66,7 +67,7 @@ class Method(Settings):
     @property
     def is_control(self) -> bool:
         """Whether the method ranks by chance alone, and so is only there to be compared with."""
-        return not (self.ranker.learns or self.ranker.reads_given or self.reranker)
+        return not (self.ranker.learns or self.ranker.is_fixed or self.reranker)
 
 
 def spell_out(entry: object, defaults: dict[str, dict[str, Any]]) -> object:

@@ -42,7 +42,8 @@ class Model:
         Args:
             data: A pandas, Arrow or Spark table, or a path, with the id, occupation, pool and features.
             allow_sensitive: Needed by a method that reads each person's group, as a re-ranker does, or estimates it.
-            **source: How a file is written, such as `decimal=","`.
+            **source: How a file is written, such as `decimal=","`, or other paths for `join` and `documents`.
+                `encoder` names another place for the model's encoder.
 
         Returns:
             The columns of the table `scores`, in the order of the input. For a Spark table, a Spark DataFrame.
@@ -65,6 +66,17 @@ class Model:
         """
         return score.without_lake(self.trained, data, "reasons", allow_sensitive, source)
 
+    def evidence(self, data: Any, allow_sensitive: bool = False, **source: Any) -> pd.DataFrame:
+        """Says which of the job's requirements each applicant meets, with the quotes that show it.
+
+        Args:
+            data: As for `rank`, like the other arguments.
+
+        Returns:
+            The columns of the table `evidence`. It has no rows if the study had no `job`.
+        """
+        return score.without_lake(self.trained, data, "evidence", allow_sensitive, source)
+
     def explain_one(self, data: Any, id: Any, allow_sensitive: bool = False, **source: Any) -> str:
         """Says in words what counted for and against one person in their pool, and how far they are from the top.
 
@@ -76,7 +88,10 @@ class Model:
         scores = callers_data.pools_of(person, self.rank(data, allow_sensitive, **source))
         reasons = callers_data.pools_of(person, self.explain(data, allow_sensitive, **source))
         is_reranked = self.method.reranker is not None
-        return explanation.of_tables(person, scores, reasons, self.trained.description.k, is_reranked)
+        evidence = None
+        if self.trained.description.source.job:
+            evidence = callers_data.pools_of(person, self.evidence(data, allow_sensitive, **source))
+        return explanation.of_tables(person, scores, reasons, evidence, self.trained.description.k, is_reranked)
 
     def __repr__(self) -> str:
         features = ", ".join(f"{name} ({kind})" for name, kind in self.trained.description.kinds.items())

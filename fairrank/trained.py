@@ -20,6 +20,7 @@ from fairrank.errors import UsageError
 from fairrank.features.encoder import layout
 from fairrank.methods import ORIGINAL, REGISTRIES, Method
 from fairrank.rankers import RankNet
+from fairrank.rankers.match import POINTS
 
 Parts = dict[str, State]
 """What was learnt for one occupation, by name: `encoder`, `scaler`, `preprocessor`, `ranker` and a few more."""
@@ -39,6 +40,13 @@ class Conventions:
     """For each sensitive column, the groups that have a name of their own."""
     renamed: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each sensitive column and the digest of each rare name, the group that the model knows it as."""
+    joined: dict[str, list[str]] = field(default_factory=dict)
+    """For the path of each joined input, the columns that came from it."""
+    has_stage_rows: bool = False
+    """Whether the main input had a row for each stage of an application."""
+    synonyms: dict[str, list[str]] = field(default_factory=dict)
+    encoder: dict[str, Any] | None = None
+    """The name, revision and digest of the encoder that jobs were matched with."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +175,7 @@ class TrainedMethod:
 
     def obstacle(self, occupation: str) -> str | None:
         """Why real applicants of this occupation are not ranked by its own fit, if they are not."""
-        if self.method.ranker.reads_given and self.method.reranker is None:
+        if self.method.ranker.is_fixed and self.method.reranker is None:
             return None
         preprocessor_row = self._row("preprocessor", occupation)
         if preprocessor_row is None:
@@ -187,8 +195,8 @@ class TrainedMethod:
         ranker = self.method.ranker
         if self.obstacle(occupation) is None:
             return self, self.parts(occupation) or {"ranker": {}}
-        if ranker.reads_given:
-            return self._ranking_by(Method(name="given", ranker=ranker)), {"ranker": {}}
+        if ranker.is_fixed:
+            return self._ranking_by(Method(name=ranker.kind, ranker=ranker)), {"ranker": {}}
         fallback_row = self._row("fallback", None)
         if fallback_row is None:
             raise UsageError("Some occupations have no model, and the run could train no pooled one to fall back on")
@@ -209,6 +217,8 @@ class TrainedMethod:
         """What each column of `inputs` stands for."""
         if self.method.ranker.reads_given:
             return [Column(str(self.description.source.given), "number")]
+        if self.method.ranker.reads_job:
+            return [Column(feature, "number") for feature in POINTS]
         return layout(self.description.kinds, parts)
 
     def inputs(self, people: Applications, rows: Array, parts: Parts) -> Iterator[tuple[slice, Array]]:
@@ -218,6 +228,10 @@ class TrainedMethod:
         """
         if self.method.ranker.reads_given:
             yield slice(None), people.table["given"].take(rows).to_numpy()[:, None]
+            return
+        if self.method.ranker.reads_job:
+            shares = [people.features.values[feature].take(rows).to_numpy(zero_copy_only=False) for feature in POINTS]
+            yield slice(None), np.column_stack(shares)
             return
         flags = people.features.flags(rows, parts)
         flag_count = flags.shape[1]
@@ -244,25 +258,32 @@ class TrainedMethod:
         return self.method.ranker.points(parts["ranker"], inputs)
 
     def order(self, people: Applications, rows: Array, parts: Parts) -> Ranking:
-        """Ranks these rows within their pools by score alone, blind to the group. A seeded draw breaks ties."""
+        """Ranks these rows within their pools by knock-outs and score, blind to the group. A draw breaks ties."""
         predicted = np.concatenate([self.predict(parts, block) for _, block in self.inputs(people, rows, parts)])
 
         def tie_breaks(tied: Array) -> Array:
             names = people.table.select(APPLICATION).take(rows[tied])
             return chance.draw(self.description.seed, "ties", names, self.split, names["candidate_id"])
 
-        return Ranking(places(people.pool[rows], predicted, tie_breaks), predicted)
+        rank = places(people.pool[rows], predicted, tie_breaks)
+        if people.source.requires:
+            rank = places(people.pool[rows], -(people.tier[rows].astype(np.int64) * len(rows) + rank))
+        return Ranking(rank, predicted)
 
     def rerank(self, people: Applications, rows: Array, parts: Parts, blind: Ranking) -> Ranking:
-        """Applies the method's re-ranker, if it has one, to each pool of the ranking that `order` gave."""
+        """Applies the method's re-ranker, if it has one, to each pool of the ranking that `order` gave.
+
+        It orders each tier of the knock-outs as a list of its own, and moves nobody from one to another.
+        """
         if self.method.reranker is None:
             return blind
         protected = people.protected(rows, self.description.attribute, list(parts["protected"]["groups"]))
         groups = people.finest.codes[rows]
+        tier = people.tier[rows]
         rank = np.empty_like(blind.rank)
         outcome = np.empty(len(rows), object)
         for pool in segments(people.pool[rows]):
-            reranked = self.method.reranker.rerank(-blind.rank[pool], groups[pool], protected[pool])
+            reranked = self.method.reranker.rerank_tiers(-blind.rank[pool], groups[pool], protected[pool], tier[pool])
             rank[pool[reranked.order]] = np.arange(1, len(pool) + 1)
             outcome[pool] = reranked.outcome(moved=not np.array_equal(rank[pool], blind.rank[pool]))
         return Ranking(rank, blind.predicted, outcome)

@@ -23,7 +23,11 @@ def score(
     shapley: Annotated[bool, Option("--shapley", help="For a network, also store estimated reasons. Slow.")] = False,
     overrides: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="as_of, max_bad_share, or a key of source such as source.table."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="as_of, max_bad_share, matching.encoder, or a key of source such as source.table.",
+        ),
     ] = None,
 ) -> None:
     """Rank new applicants with a study's models."""
@@ -32,7 +36,7 @@ def score(
 
     changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
     # Not validated: the study supplies the other keys, and these only serve to choose the engine.
-    source = TableSource.model_construct(**changes["source"])
+    source = TableSource.model_construct(**changes["source"] | {"join": ()})
     with writable_lake(location, source, uses_catalog(location, model_run)) as (lake, inputs):
         from fairrank.jobs.cli.results import print_scoring
         from fairrank.pipeline import score as pipeline

@@ -48,7 +48,7 @@ tables:
       seed: [bigint, "The configuration's seed"]
       inputs: ["map<string,string>", "Each input file or table, with its digest or version"]
       feature_kinds: ["map<string,string>", "How each feature was read: number, boolean, date, category, list or text"]
-      reading: [string, "As JSON: how numbers and dates were read, how a second file matched, how many rows source.where left out, what the checks on features found, the codes for unknown, and an audit's dates"]
+      reading: [string, "As JSON: how numbers and dates were read, how a second file, the joins and the documents matched, the encoder, how many rows source.where left out, what the checks on features found, the codes for unknown, and an audit's dates"]
       versions: ["map<string,string>", "The versions of fairrank and its main libraries, and the engine"]
       error: [string, "Why the job failed"]
   raw_xing_profiles:
@@ -93,10 +93,11 @@ tables:
       occupation: *occupation
       pool: *pool
       score: [double, "The past judgement; higher is better. Null where it teaches nothing"]
-      unjudged: [string, "Why the score is null: undecided, withdrawn, or open for the rest of a pool that is still open"]
+      unjudged: [string, "Why the score is null: undecided, withdrawn, unread, or open for the rest of a pool that is still open"]
       date: [double, "The application's date, as days since 1970"]
       given: [double, "The existing score in source.given"]
-      features: ["map<string,double>", "Numbers, booleans as 0 or 1, and dates as days since 1970; null where missing"]
+      features: ["map<string,double>", "Numbers, booleans as 0 or 1, dates as days since 1970, and how well the job is met; null where missing"]
+      eligible: [boolean, "Whether it meets all of source.requires; null if that is not confirmed, or there are none"]
       categories: ["map<string,string>", "Categorical features, in lower case; null where missing"]
   texts:
     comment: The list and text features of each judged application. A résumé shows who wrote it
@@ -108,6 +109,23 @@ tables:
       occupation: *occupation
       pool: *pool
       texts: ["map<string,string>", "Text as typed, and a list's items in lower case and in order; null where missing"]
+  evidence:
+    comment: Whether each application meets each requirement of its job. A quote can show who wrote it
+    job: validate, score
+    access: sensitive
+    keys: [occupation, pool, candidate_id, requirement]
+    columns:
+      candidate_id: *candidate_id
+      source_file: *source_file
+      row_number: *row_number
+      occupation: *occupation
+      pool: *pool
+      column_name: [string, "The job's column that asks for it; skills wins over description"]
+      requirement: [string, "A skill, a minimum, a title, or a line of the description"]
+      required: [boolean, "False if it is only preferred, or is a duty or the title"]
+      met: [boolean, "Null if the application has no text or value to tell by"]
+      credit: [double, "From 0 to 1. A minimum, a title or a long line can be met in part"]
+      quote: [string, "The words of the application that earned the credit"]
   sensitive_attributes:
     comment: The sensitive attributes of each judged application
     job: validate
@@ -473,6 +491,34 @@ tables:
     access: sensitive
     keys: [step, occupation, period, attribute, group_name]
     columns: *funnel
+  knock_outs:
+    comment: Each condition's pass rate by group, among all valid applications. The counts carry noise, and the flags are exact
+    job: validate, audit
+    access: open
+    keys: [condition, occupation, attribute, group_name]
+    columns: &knock_outs
+      condition: [string, "Its name in source.requires"]
+      occupation: [string, "The job family; null for all"]
+      attribute: *attribute
+      group_name: *period_group_name
+      applicants: *period_applicants
+      selected: [bigint, "Those that meet the condition. One that is not confirmed does not"]
+      rate: *period_rate
+      ratio: *period_ratio
+      low: *period_low
+      high: *period_high
+      below_four_fifths: *period_below_four_fifths
+      beyond_chance: [boolean, "As in impact_ratios"]
+      reference: *period_reference
+      small_group: *period_small_group
+      withheld: *too_small
+      noise: *noise
+  exact_knock_outs:
+    comment: The rows of knock_outs with no noise and nothing withheld, for an auditor
+    job: validate, audit
+    access: sensitive
+    keys: [condition, occupation, attribute, group_name]
+    columns: *knock_outs
   exact_audit_facts:
     comment: Whom an audit counted, and its median. One row for each audit
     job: audit
@@ -482,6 +528,7 @@ tables:
       decided: [bigint, "Applications counted: the decided, or for a score all that have one"]
       undecided: [bigint, "Those left out as undecided"]
       withdrawn: [bigint, "Those left out as withdrawn"]
+      unread: [bigint, "Those of the counted that were closed unread, and count as not selected"]
       median: [double, "Of a score; null for another outcome"]
   realised:
     comment: How well the stored ranks agree with the outcomes that came later, from audit --scored. The figures carry noise
@@ -587,6 +634,9 @@ tables:
       predicted_score: [double, "The ranker's output, comparable within an occupation; null under a re-ranker, where it would show who was moved"]
       tied: [int, "How many others in the pool have this score, among whom chance sets the order; null under a re-ranker"]
       estimates_group: [boolean, "True if the score holds a bonus for looking like the protected group"]
+      eligible: [boolean, "Whether it meets all of source.requires; null if that is not confirmed. Also null in a run of an earlier release"]
+      failed: [string, "The names of the conditions that it fails, with semicolons between them; null if none"]
+      check: [string, "Why a person must read the application, such as a scanned file; null if there is no such reason"]
       kept: ["map<string,string>", "The columns in source.keep"]
   reasons:
     comment: What each feature adds to each score. A network has rows only on request

@@ -1,5 +1,6 @@
 """Reading a configuration file and the `--set` overrides."""
 
+import os
 import re
 from collections.abc import Sequence
 from importlib.resources import files
@@ -65,7 +66,7 @@ def config_of(given: dict[str, Any], origin: str) -> Config:
     source = given.get("source")
     if isinstance(source, dict):
         defaults = _yaml((files("fairrank.conf") / "defaults.yaml").read_bytes(), "defaults.yaml")
-        given = _merged(defaults.get(str(source.get("kind")), {}), given)
+        given = merged(defaults.get(str(source.get("kind")), {}), given)
     return checked(Config, given, origin)
 
 
@@ -75,13 +76,32 @@ def overridden(given: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any
     It also makes the source's paths absolute, so that a run records where its input really was.
     """
     for override in overrides:
-        given = _merged(given, _as_mapping(override))
+        given = merged(given, _as_mapping(override))
     source = given.get("source")
-    if isinstance(source, dict):
-        for key in PATHS:
-            if isinstance(source.get(key), str):
-                source[key] = absolute(source[key])
-    return given
+    return given | {"source": with_absolute_paths(source)} if isinstance(source, dict) else given
+
+
+def with_absolute_paths(source: dict[str, Any]) -> dict[str, Any]:
+    """Returns the keys of `source`, or of one of its joins, with every location in full."""
+    source = source | {key: _absolute(source[key]) for key in PATHS if source.get(key) is not None}
+    if isinstance(source.get("documents"), dict):
+        source["documents"] = {column: _absolute(pattern) for column, pattern in source["documents"].items()}
+    if joins := numbered_joins(source.get("join")):
+        joins = {place: with_absolute_paths(join) if isinstance(join, dict) else join for place, join in joins.items()}
+        source["join"] = joins if isinstance(source["join"], dict) else list(joins.values())
+    return source
+
+
+def numbered_joins(joins: Any) -> dict[Any, Any]:
+    """`source.join` by number. It is a list, or a mapping where `--set source.join.0.path` changes one."""
+    if isinstance(joins, list | tuple):
+        return dict(enumerate(joins))
+    return joins if isinstance(joins, dict) else {}
+
+
+def _absolute(location: Any) -> Any:
+    """What is no path, such as a caller's DataFrame, stays as it is."""
+    return absolute(os.fspath(location)) if isinstance(location, str | os.PathLike) else location
 
 
 def _as_mapping(override: str) -> dict[str, Any]:
@@ -123,8 +143,16 @@ def _yaml(content: bytes, origin: str) -> Any:
         raise UsageError(f"{origin}: nested too deeply") from None
 
 
-def _merged(base: Any, change: Any) -> Any:
-    """Lays `change` over `base`. Mappings are merged at every depth, and anything else is replaced."""
+def merged(base: Any, change: Any) -> Any:
+    """Lays `change` over `base`. Mappings are merged at every depth, and anything else is replaced.
+
+    A mapping from numbers changes those entries of a list.
+    """
+    if isinstance(base, list | tuple) and isinstance(change, dict) and all(str(key).isdecimal() for key in change):
+        changes = {int(key): value for key, value in change.items()}
+        if changes and max(changes) >= len(base):
+            raise UsageError(f"--set: that list has no entry {max(changes)}; its {len(base)} are numbered from 0")
+        return [merged(entry, changes[place]) if place in changes else entry for place, entry in enumerate(base)]
     if isinstance(base, dict) and isinstance(change, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+        return base | {key: merged(base.get(key), value) for key, value in change.items()}
     return change

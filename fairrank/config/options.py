@@ -1,14 +1,24 @@
-"""Settings that settle what a text file or workbook leaves open."""
+"""What several sections of a configuration share: lists of names, and how a file is written."""
 
 import codecs
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from fairrank.arrays.types import Settings
 
 
+def _as_list(names: object) -> object:
+    return [names] if isinstance(names, str | int | float) else names
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+"""A list of names, for which a configuration may also give a single one."""
+
+
 class FileOptions(Settings):
+    """Settings that settle what a text file or workbook leaves open."""
+
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from fairrank.arrays.types import Settings, unknown_name
-from fairrank.config.sources import SOURCES, Names, Source
+from fairrank.config.job import Matching
+from fairrank.config.options import Names
+from fairrank.config.sources import SOURCES, Source
 from fairrank.methods import DEFAULT_METHODS, ORIGINAL, Method, spell_out
 from fairrank.rankers import RankNet
 
@@ -41,6 +43,7 @@ class Config(Settings):
 
     dataset: str = Field(min_length=1)
     source: SerializeAsAny[Source]
+    matching: Matching = Matching()
     protected: dict[str, Names] = {}
     reference_group: str | None = None
     target: Literal["pool", "equal"] = "pool"
@@ -81,6 +84,8 @@ class Config(Settings):
         has_given_score = getattr(info.data.get("source"), "given", None)
         if has_given_score and "given" not in names:
             all_entries.append("given")
+        if getattr(info.data.get("source"), "job", None) and "match" not in names:
+            all_entries.append("match")
         defaults = cls._defaults_by_kind(info.data)
         return [spell_out(entry, defaults) for entry in all_entries]
 
@@ -136,6 +141,8 @@ class Config(Settings):
         """Refuses a method that needs a column which the source does not name."""
         if method.ranker.reads_given and not self.source.given:
             raise ValueError(f"{method.name} ranks by an existing score, so name its column in source.given")
+        if method.ranker.reads_job and not self.source.job:
+            raise ValueError(f"{method.name} ranks by the job's requirements, so name their columns in source.job")
         if method.preprocessor is None:
             return
         for feature in method.preprocessor.named_features:

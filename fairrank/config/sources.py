@@ -1,23 +1,42 @@
 """The `source` section: where applicants come from, and what each column means."""
 
 from itertools import combinations
-from typing import Annotated, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairrank.arrays.types import unknown_name
+from fairrank.config.documents import PathPattern, check_cell
+from fairrank.config.job import JobColumns
 from fairrank.config.names import INTERSECTION, fold
-from fairrank.config.options import FileOptions
+from fairrank.config.options import FileOptions, Names
+from fairrank.rankers.match import POINTS
 
 Kind = Literal["number", "boolean", "date", "category", "list", "text"]
 
 
-def _as_list(names: object) -> object:
-    return [names] if isinstance(names, str | int | float) else names
+class Join(FileOptions):
+    """A further input, whose columns are added to the applications that have the same key."""
+
+    path: str
+    key: Names = Field(min_length=1)
+    other_key: Names = ()
+    """The key's columns in the joined input, if they have other names there."""
+
+    @model_validator(mode="after")
+    def _keys_pair_up(self) -> Self:
+        if len(self.their_key) != len(self.key):
+            raise ValueError("key and other_key must name as many columns")
+        return self
+
+    @property
+    def their_key(self) -> tuple[str, ...]:
+        return self.other_key or self.key
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-"""A list of names, for which a configuration may also give a single one."""
+def condition_cell(name: str) -> str:
+    """The name of the raw cell that says whether a row meets this one of `source.requires`."""
+    return f"(requires) {name}"
 
 
 class Source(FileOptions):
@@ -33,7 +52,12 @@ class Source(FileOptions):
     date: str | None = None
     undecided: Names = ()
     withdrawn: Names = ()
-    status: str | None = None
+    unread: Names = ()
+    status: str | Names | None = None
+    join: tuple[Join, ...] = Field(default=(), max_length=20)
+    documents: dict[str, str] = Field(default={}, max_length=10)
+    job: JobColumns | None = None
+    requires: dict[str, str] = Field(default={}, max_length=20)
     features: Names = Field(default=(), max_length=500)
     kinds: dict[str, Kind] = {}
     missing: dict[str, Names] = {}
@@ -54,13 +78,38 @@ class Source(FileOptions):
             return keys | {"features": keys["given"]}
         return keys
 
+    @model_validator(mode="before")
+    @classmethod
+    def _documents_as_features(cls, keys: object) -> object:
+        """A document is a feature, and a text, whether or not `features` and `kinds` say so."""
+        if not (isinstance(keys, dict) and isinstance(keys.get("documents"), dict)):
+            return keys
+        features = keys.get("features") or []
+        features = [features] if isinstance(features, str) else features
+        kinds = keys.get("kinds") or {}
+        if not (isinstance(features, list | tuple) and isinstance(kinds, dict)):
+            return keys
+        unlisted = [name for name in keys["documents"] if name not in features]
+        return keys | {"features": [*features, *unlisted], "kinds": kinds | dict.fromkeys(keys["documents"], "text")}
+
+    @field_validator("documents")
+    @classmethod
+    def _sound_patterns(cls, documents: dict[str, str]) -> dict[str, str]:
+        for pattern in documents.values():
+            PathPattern(pattern)
+        return documents
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._refuse_repeated_names()
         self._refuse_clashing_roles()
         self._refuse_unknown_names()
-        if self.status and not (self.undecided or self.withdrawn):
-            raise ValueError("status needs undecided or withdrawn, which list the values that mean no judgement")
+        if self.status and not self.unjudged_values:
+            raise ValueError(
+                "status needs undecided, withdrawn or unread, which list the values that mean no judgement"
+            )
+        if self.kind != "table" and (self.join or self.documents or self.job or self.requires):
+            raise ValueError("join, documents, job and requires are for a source of the kind table")
         if self.paper_protocol and any((self.date, self.status, self.given, *self.keep)):
             raise ValueError("date, status, given and keep are for a source of the kind table")
         return self
@@ -71,7 +120,8 @@ class Source(FileOptions):
             "sensitive": self.sensitive,
             "keep": self.keep,
             "score_order": self.score_order,
-            "undecided with withdrawn": (*self.undecided, *self.withdrawn),
+            "undecided with withdrawn and unread": (*self.undecided, *self.withdrawn, *self.unread),
+            "features with those that job makes": self.all_features,
         }
         for key, names in lists.items():
             if len(set(map(fold, names))) < len(names):
@@ -91,7 +141,10 @@ class Source(FileOptions):
             role_of[fold(name)] = role
 
         # A column may have one of these besides its main role.
-        side_roles = [("date", self.date), ("status", self.status), ("given", self.given)]
+        side_roles = [("date", self.date), ("given", self.given)]
+        side_roles += [("status", name) for name in self.named_statuses]
+        side_roles += [("about the job", name) for name in self.job_columns]
+        side_roles += [("in a document's path", name) for name in self.document_keys]
         side_roles += [("kept", name) for name in self.keep]
         for role, name in side_roles:
             main_role = role_of.get(fold(name)) if name else None
@@ -104,6 +157,9 @@ class Source(FileOptions):
         for name in (*self.kinds, *allowed, *self.directions):
             if name not in self.features:
                 raise ValueError(unknown_name("feature", name, self.features))
+        for name in self.job.minimums if self.job else ():
+            if name not in self.features:
+                raise ValueError("job.minimums: " + unknown_name("feature", name, self.features))
         for name in self.missing:
             if name not in self.measured:
                 raise ValueError("missing: " + unknown_name("feature, score or date", name, self.measured))
@@ -112,11 +168,35 @@ class Source(FileOptions):
                 raise ValueError(unknown_name("attribute", name, self.sensitive))
 
     @property
-    def status_column(self) -> str | None:
-        """The column that holds the values in `undecided` and `withdrawn`, if there are any."""
-        if not (self.undecided or self.withdrawn):
-            return None
-        return self.status or self.score
+    def unjudged_values(self) -> dict[str, tuple[str, ...]]:
+        """The values of each status that means no judgement. Where columns disagree, the first status wins."""
+        values = {"withdrawn": self.withdrawn, "unread": self.unread, "undecided": self.undecided}
+        return {status: its_values for status, its_values in values.items() if its_values}
+
+    @property
+    def named_statuses(self) -> tuple[str, ...]:
+        return (self.status,) if isinstance(self.status, str) else self.status or ()
+
+    @property
+    def status_columns(self) -> tuple[str, ...]:
+        """The columns that hold the `unjudged_values`, if there are any."""
+        if not self.unjudged_values:
+            return ()
+        return self.named_statuses or ((self.score,) if self.score else ())
+
+    @property
+    def job_columns(self) -> list[str]:
+        return [*self.job.texts.values(), *self.job.minimums.values()] if self.job else []
+
+    @property
+    def document_keys(self) -> list[str]:
+        """The columns that the documents' paths name."""
+        return [column for pattern in self.documents.values() for column in PathPattern(pattern).columns]
+
+    @property
+    def all_features(self) -> tuple[str, ...]:
+        """The user's features, and those that say how well someone meets the job."""
+        return (*self.features, *POINTS) if self.job else self.features
 
     @property
     def funnel_stages(self) -> tuple[str, ...]:
@@ -144,7 +224,8 @@ class Source(FileOptions):
         """The columns whose cells may be numbers or dates, in any spelling."""
         score = [self.score] if self.score and not self.score_order else []
         features = [name for name in self.features if self.kinds.get(name) not in ("category", "list", "text")]
-        return [name for name in dict.fromkeys([*score, *features, self.date, self.given]) if name]
+        minimums = self.job.minimums.values() if self.job else ()
+        return [name for name in dict.fromkeys([*score, *features, self.date, self.given, *minimums]) if name]
 
     @property
     def text_columns(self) -> list[str]:
@@ -156,10 +237,17 @@ class Source(FileOptions):
             self.score,
             *self.features,
             *self.sensitive,
-            self.status,
+            *self.named_statuses,
+            *self.job_columns,
+            *self.document_keys,
             *self.kept,
         )
         return [name for name in dict.fromkeys(names) if name is not None and name not in self.value_columns]
+
+    @property
+    def made_cells(self) -> list[str]:
+        """The raw cells that no input holds: whether each condition is met, and why a document must be checked."""
+        return [*map(condition_cell, self.requires), *map(check_cell, self.documents)]
 
 
 class TableSource(Source):

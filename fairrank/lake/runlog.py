@@ -55,7 +55,7 @@ class RunLog:
         kinds = self.rows["validate"]["feature_kinds"]
         findings = self.reading("validate").get("findings", {})
         used_kinds = {}
-        for feature in self.config().source.features:
+        for feature in self.config().source.all_features:
             if findings.get(feature, {}).get("status", "used") == "used":
                 used_kinds[feature] = kinds[feature]
         return used_kinds

@@ -53,6 +53,8 @@ class RankedPool:
     """Whether the groups should have equal shares of the top, and not their shares of the pool."""
     others: int = 0
     """How many more people were ranked with these, and were not held out."""
+    tier: Array | None = None
+    """For each person, their tier by the knock-outs. Every method ranks a lower one first."""
 
     @property
     def size(self) -> int:

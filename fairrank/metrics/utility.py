@@ -19,10 +19,15 @@ def ndcg(pool: RankedPool) -> Iterator[Reading]:
 
 
 def lift(pool: RankedPool) -> Iterator[Reading]:
-    """NDCG minus what a shuffle gets on average."""
+    """NDCG minus what a shuffle gets on average. The shuffle keeps to the knock-outs, which are no ranker's merit."""
+    expected_gains = None
+    if pool.tier is not None and pool.tier.any():
+        tier_means = np.bincount(pool.tier, pool.relevance) / np.maximum(np.bincount(pool.tier), 1)
+        expected_gains = tier_means[np.sort(pool.tier)]
     for k, reading in zip(pool.ks, ndcg(pool), strict=True):
         depth = pool.depth(k)
-        shuffled = pool.relevance.mean() * discounts(depth).sum() / ideal(pool, depth)
+        gains = pool.relevance.mean() if expected_gains is None else expected_gains[:depth]
+        shuffled = (gains * discounts(depth)).sum() / ideal(pool, depth)
         yield Reading(reading.values - shuffled, k)
 
 

@@ -11,7 +11,7 @@ from fairrank.config import Config
 from fairrank.engines import Rows
 from fairrank.errors import UsageError
 from fairrank.lake.store import Lake
-from fairrank.pipeline import intake, realised
+from fairrank.pipeline import intake, knock_outs, realised
 from fairrank.pipeline.run import Run, open_run
 from fairrank.progress import say
 from fairrank.sources.base import Reader
@@ -56,8 +56,8 @@ def audit(
 def _audit(run: Run, reader: Reader, period: Period, scoring_runs: Sequence[realised.ScoringRun]) -> None:
     source = run.config.source
     typed = intake.parsed(run.engine, intake.read_source(run, reader), source, known_kinds={})
-    checked, validation_results = intake.validated(run, typed)
-    valid = checked["valid"]
+    validated = intake.validated(run, typed)
+    valid = validated.tables["valid"]
     rare = typed.profile.rare
 
     surveyed = run.apply(outcomes.survey, merge=outcomes.MERGES, rows=valid, source=source, rare=rare)
@@ -78,6 +78,7 @@ def _audit(run: Run, reader: Reader, period: Period, scoring_runs: Sequence[real
     scopes = counted.table("scopes")
     tables = selection.tables(counted.table("counts"), scopes, judged.table("test_sums"), source, cut, rare)
 
+    tables |= knock_outs.pass_rates(run, valid, rare, typed.buckets.narrow_count)
     facts = survey.facts(cut)
     open_facts = outcomes.open_facts(facts, cut, selection.noise_key(scopes))
     if scoring_runs:
@@ -87,7 +88,7 @@ def _audit(run: Run, reader: Reader, period: Period, scoring_runs: Sequence[real
     run.log.rows["audit"]["reading"] = json.dumps(run.log.reading("audit") | {"audit": open_facts})
     run.write(
         **tables,
-        validation_results=validation_results,
+        validation_results=validated.validation_results,
         exact_audit_facts=records([facts]),
         rare_groups=surveyed.table("rare_groups"),
     )

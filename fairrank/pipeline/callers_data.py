@@ -1,9 +1,8 @@
 """The data that a caller of the Python API gives, and what they get back."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.columns import with_columns
+from fairrank.config.files import numbered_joins, with_absolute_paths
 from fairrank.config.sources import Source
 from fairrank.errors import InputError, UsageError
-from fairrank.locations import absolute, needs_hadoop
+from fairrank.locations import needs_hadoop
 from fairrank.pipeline.startup import Startup, locations_of, needs_spark
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.table import IN_MEMORY, ROW_NUMBER, TableReader
@@ -24,39 +24,48 @@ def is_spark(data: Any) -> bool:
     return type(data).__module__.startswith("pyspark.sql")
 
 
-def _is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
+def _is_table(place: Any) -> bool:
+    return place is not None and not isinstance(place, str)
 
 
-def origin(data: Any, source: dict[str, Any]) -> dict[str, Any]:
-    """Returns the keys of `source` with every path made absolute, and with one that says where `data` is."""
-    source = dict(source)
-    if _is_path(data):
-        source["path"] = data
-    elif is_spark(data):
-        source["table"] = "the Spark DataFrame"
-    elif data is not None:
-        source["table"] = IN_MEMORY
-    for key in ("path", "sensitive_path", "vectors"):
-        if source.get(key):
-            source[key] = absolute(os.fspath(source[key]))
-    return source
+class Origin(NamedTuple):
+    source: dict[str, Any]
+    """The keys of `source`, with every path in full, and with a name in the place of each of the caller's tables."""
+    tables: dict[str, Any]
+    """The caller's tables by those names."""
+
+
+def origin(data: Any, source: dict[str, Any]) -> Origin:
+    """Says where `data` and the other inputs are. Any path may be a table in memory."""
+    source = with_absolute_paths(source if data is None else source | {"path": data})
+    tables = {}
+
+    def name_for(table: Any, name: str) -> str:
+        tables[name] = table
+        return name
+
+    if _is_table(source.get("path")):
+        source["table"] = name_for(source["path"], "the Spark DataFrame" if is_spark(source["path"]) else IN_MEMORY)
+        del source["path"]
+    if _is_table(source.get("sensitive_path")):
+        source["sensitive_path"] = name_for(source["sensitive_path"], f"{IN_MEMORY} of sensitive_path")
+    for place, join in numbered_joins(source.get("join")).items():
+        if isinstance(join, dict) and _is_table(join.get("path")):
+            join["path"] = name_for(join["path"], f"{IN_MEMORY} of join {place}")
+    return Origin(source, tables)
 
 
 @contextmanager
 def inputs(
-    data: Any, source: Source, engine: str | None = None, lake: str = "", catalog: bool = False
+    tables: Mapping[str, Any], source: Source, engine: str | None = None, lake: str = "", catalog: bool = False
 ) -> Iterator[Inputs]:
-    """Starts an engine that reaches the data and the lake, and gives the object that reads the data on it."""
-    in_memory = data is not None and not _is_path(data)
-    if is_spark(data):
-        table = data
-        startup = Startup(engine, session=data.sparkSession)
-    else:
-        table = _as_arrow(data, source) if in_memory else None
-        startup = Startup(engine)
-    spark = needs_hadoop(lake) or is_spark(data) or needs_spark(source, in_memory)
-    with startup.inputs(spark, table, catalog, places=[lake, *locations_of(source)]) as engine_inputs:
+    """Starts an engine that reaches the inputs and the lake, and gives the object that reads the inputs on it."""
+    given = {name: table if is_spark(table) else _as_arrow(table, name, source) for name, table in tables.items()}
+    session = next((table.sparkSession for table in tables.values() if is_spark(table)), None)
+    in_memory = getattr(source, "table", None) in tables
+    spark = needs_hadoop(lake) or session is not None or needs_spark(source, in_memory)
+    places = [lake, *locations_of(source)]
+    with Startup(engine, session=session).inputs(spark, given, catalog, places=places) as engine_inputs:
         yield engine_inputs
 
 
@@ -90,7 +99,7 @@ def pools_of(person: str, frame: Any) -> pa.Table:
     return pa.Table.from_pandas(frame.drop(columns="kept", errors="ignore"), preserve_index=False)
 
 
-def _as_arrow(data: Any, source: Source) -> pa.Table:
+def _as_arrow(data: Any, name: str, source: Source) -> pa.Table:
     """Converts a pandas DataFrame, or anything that speaks Arrow, to an Arrow table with numbered rows."""
     if isinstance(data, pd.DataFrame):
         table = _from_pandas(data, source)
@@ -99,14 +108,16 @@ def _as_arrow(data: Any, source: Source) -> pa.Table:
     else:
         raise UsageError(f"The data is a {type(data).__name__}; give a pandas, Arrow or Spark table, or a path")
     if len(set(table.column_names)) < table.num_columns:
-        raise InputError(f"{IN_MEMORY} has two columns of one name")
+        raise InputError(f"{name} has two columns of one name")
     return with_columns(table, **{ROW_NUMBER: np.arange(1, len(table) + 1)})
 
 
 def _from_pandas(frame: pd.DataFrame, source: Source) -> pa.Table:
     """Converts the columns that the source names. A named index counts as a column."""
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
-    wanted = set(map(header_key, TableReader(source).wanted.columns))
+    join_keys = [key for join in source.join for key in (*join.key, *join.their_key)]
+    second_file = [*source.sensitive, getattr(source, "sensitive_id", None) or ""]
+    wanted = set(map(header_key, [*TableReader(source).wanted.columns, *join_keys, *second_file]))
     columns = []
     for name, cells in frame.items():
         # An unused column keeps its name, for the message about a missing one, and is not converted.

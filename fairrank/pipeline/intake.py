@@ -7,29 +7,34 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from fairrank.config.sources import Source
+from fairrank.config.sources import Source, condition_cell
 from fairrank.engines import Engine, Merge, Result, Rows
 from fairrank.engines.pieces import Step
 from fairrank.errors import InputError
 from fairrank.lake import erasures
+from fairrank.pipeline.other_files import JoinAccount, Joiner, findings_of, with_documents
 from fairrank.pipeline.run import Run
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
 from fairrank.steps.buckets import Buckets, bucket_count, check_pool_size
-from fairrank.steps.intake import attributes, expectations, identify, tally, validate
+from fairrank.steps.intake import attributes, expectations, identify, keys, tally, validate
 from fairrank.steps.intake.accounts import Accounts
+from fairrank.steps.intake.expectations import Finding
 from fairrank.steps.intake.parse import parse
 from fairrank.steps.intake.profile import Profile, profile
 from fairrank.trained import Conventions
+
+STAGE_ROW = "the row is one more stage of an application, and is merged with its furthest"
 
 
 class Identified(NamedTuple):
     rows: Rows
     """Raw rows with their ids and attributes."""
-    match: attributes.Match | None = None
+    match: attributes.Match | None
     """How well a second file of attributes matched, if there is one."""
+    joins: list[JoinAccount]
 
 
 class Parsed(NamedTuple):
@@ -44,25 +49,30 @@ class Validated(NamedTuple):
     """What the validating step made. `valid` is among them."""
     validation_results: pa.Table
     """The job publishes it with its other tables."""
+    has_stage_rows: bool
+    """Whether some application had a row for each of its stages."""
 
 
 def read_source(run: Run, reader: Reader) -> Rows:
     """Returns the raw rows, with those of erased people blanked, and notes in the run log how they were read."""
     is_erased = erasures.barred(run.lake)
     log_row = run.log.rows[run.job]
-    rows, match = identified(reader, run.inputs, log_row["inputs"])
-    reading = {"columns": reader.readings, "match": match._asdict() if match else {}, "filtered": reader.filtered}
-    log_row["reading"] = json.dumps(reading)
+    rows, match, joins = identified(reader, run.inputs, log_row["inputs"])
     if reader.filtered:
         say(f"  {reader.filtered:,} rows do not meet source.where")
     if is_erased:
-        return run.apply(identify.without_erased, rows=rows, is_erased=is_erased)["rows"]
+        rows = run.apply(identify.without_erased, rows=rows, is_erased=is_erased)["rows"]
+    rows, documents = with_documents(run.engine, rows, reader.source)
+    reading = {"columns": reader.readings, "match": match._asdict() if match else {}, "filtered": reader.filtered}
+    log_row["reading"] = json.dumps(reading | {"joins": joins, "documents": documents})
     return rows
 
 
 def identified(reader: Reader, inputs: Inputs, fingerprints: dict[str, str]) -> Identified:
     """Reads the source as it was when it had these `fingerprints`, and gives each row its id and its attributes."""
     source = reader.source
+    joiner = Joiner(inputs.engine, source)
+    reader.join = joiner.join
     with inputs.watch.reading():
         rows = reader.read(inputs, fingerprints)
         answers = reader.read_attributes(inputs, fingerprints)
@@ -73,18 +83,19 @@ def identified(reader: Reader, inputs: Inputs, fingerprints: dict[str, str]) -> 
             partial(identify.number_copies, sensitive=identity.sensitive),
             rows=rows.by(partial(identify.by_digest, content=identity.content, count=count)),
         )
-        return Identified(numbered["rows"])
+        return Identified(numbered["rows"], None, joiner.accounts)
     if answers is None:
-        return Identified(rows)
-    columns = [name for name in (*source.text_columns, *source.value_columns) if name not in source.sensitive]
+        return Identified(rows, None, joiner.accounts)
+    not_yet_there = (*source.sensitive, *source.documents)
+    columns = [name for name in (*source.text_columns, *source.value_columns) if name not in not_yet_there]
     joined = inputs.engine.apply(
-        partial(attributes.join, sensitive=source.sensitive, columns=columns),
+        partial(attributes.join, sensitive=source.sensitive, columns=[*columns, *map(condition_cell, source.requires)]),
         merge=attributes.MERGES,
-        rows=rows.by(partial(attributes.by_loose_id, column=source.id, count=count)),
-        answers=answers.by(partial(attributes.by_loose_id, column=source.sensitive_id or source.id, count=count)),
+        rows=rows.by(partial(keys.by_loose_key, columns=[source.id], count=count)),
+        answers=answers.by(partial(keys.by_loose_key, columns=[source.sensitive_id or source.id], count=count)),
     )
     match = attributes.checked_match(joined.records("match"), joined.records("misspelt"), source)
-    return Identified(joined["rows"], match)
+    return Identified(joined["rows"], match, joiner.accounts)
 
 
 def parsed(
@@ -116,11 +127,17 @@ def validated(
     """
     config = run.config
     checks = expectations.suite(config.source, typed.profile.kinds, run.job)
-    checked = run.apply(step, merge=merge, write=["quarantine"], rows=typed.rows, checks=checks)
+    checked = run.apply(
+        step, merge=merge, write=["quarantine"], rows=typed.rows, checks=checks, repeats=typed.profile.repeats
+    )
 
     reading_job = "ingest" if run.job == "validate" else run.job
-    match = run.log.reading(reading_job).get("match")
+    reading = run.log.reading(reading_job)
+    match = reading.get("match")
     findings = attributes.findings(attributes.Match(**match), config.max_bad_share) if match else []
+    findings += findings_of(reading)
+    stage_rows = [counts for counts in checked.records("stage_rows") if counts["merged"]]
+    findings += [Finding.note("stage_rows", None, STAGE_ROW, counts["rows"], counts["merged"]) for counts in stage_rows]
     findings += expectations.findings(checked.records("counts"), checks, config.max_bad_share)
     accounts = Accounts(findings, checked.records("reasons"), typed.profile)
     if refusal := accounts.refusal(config):
@@ -128,4 +145,4 @@ def validated(
         raise InputError(refusal)
     for line in accounts.remarks():
         say(line)
-    return Validated(checked, accounts.table())
+    return Validated(checked, accounts.table(), bool(stage_rows))

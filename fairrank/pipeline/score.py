@@ -10,28 +10,39 @@ from pydantic import Field
 from fairrank.arrays.types import Settings, unknown_name
 from fairrank.columns import conformed
 from fairrank.config import checked
+from fairrank.config.documents import PathPattern
 from fairrank.engines import Engine, Result, Rows
 from fairrank.errors import UsageError, without_values
 from fairrank.lake import format_1
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.lake.tables import check_name, tables
+from fairrank.matching.encoder import EncoderId, find_again
 from fairrank.pipeline import callers_data, intake
+from fairrank.pipeline.other_files import with_documents
 from fairrank.pipeline.promote import aliases
 from fairrank.pipeline.run import Run, open_run
 from fairrank.progress import say
 from fairrank.sources.base import Reader
+from fairrank.sources.documents import folder
 from fairrank.sources.inputs import Inputs
+from fairrank.steps.intake.job_features import Matcher
 from fairrank.steps.score import drift, rank
 from fairrank.steps.score.reasons import with_words
 from fairrank.steps.score.source import reader_for
 from fairrank.trained import Description, TrainedMethod
 
 
+class OtherEncoder(Settings):
+    encoder: str | None = None
+    """Another place that holds the model's encoder."""
+
+
 class Changes(Settings):
     """What a scoring run may set differently from its model's study."""
 
     source: dict[str, Any]
+    matching: OtherEncoder = OtherEncoder()
     as_of: date | None = None
     max_bad_share: float | None = Field(default=None, ge=0, le=1)
 
@@ -80,7 +91,10 @@ def score(
     checked_changes = checked(Changes, changes, "--set")
     reader = reader_for(model, checked_changes.source, allow_sensitive)
     # The study's own date never carries over.
-    update = checked_changes.model_dump(exclude_none=True) | {"source": reader.source, "as_of": checked_changes.as_of}
+    update = checked_changes.model_dump(exclude_none=True, exclude={"matching"}) | {
+        "source": reader.source,
+        "as_of": checked_changes.as_of,
+    }
     config = RunLog(lake, str(model.run_id)).config().model_copy(update=update)
 
     with open_run(Run, lake, run_id, config, inputs) as run:
@@ -88,17 +102,21 @@ def score(
         settings |= {"model_run_id": model.run_id, "method": model.method.name, "k": model.description.k}
         fingerprints = reader.fingerprints(inputs)
         run.log.require_same("score", settings, fingerprints)
-        job = partial(_score, reader=reader, model=model, explain="estimate" if estimate else "exact")
+        encoder = _encoder_for(model, reader, checked_changes.matching.encoder)
+        job = partial(_score, reader=reader, model=model, encoder=encoder, explain="estimate" if estimate else "exact")
         run.execute({"score": job}, settings, fingerprints)
 
 
-def _score(run: Run, reader: Reader, model: TrainedMethod, explain: rank.Explain) -> None:
+def _score(run: Run, reader: Reader, model: TrainedMethod, encoder: EncoderId | None, explain: rank.Explain) -> None:
     typed = parsed_for(model, run.engine, intake.read_source(run, reader), reader)
     validated = intake.validated(run, typed)
+    matcher = _matcher(model, reader, encoder, run.log.rows["score"]["as_of"])
     scored = run.apply(
         rank.score,
+        heavy=matcher is not None,
         merge=rank.MERGES,
-        write=["scores", rank.reasons_table(model)],
+        write=["scores", rank.reasons_table(model), *(["evidence"] if matcher else [])],
+        matcher=matcher,
         rows=validated.tables["valid"],
         model=model,
         explain=explain,
@@ -109,26 +127,53 @@ def _score(run: Run, reader: Reader, model: TrainedMethod, explain: rank.Explain
 
 
 def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: bool, origin: dict[str, Any]) -> Any:
-    """Returns the `table` called `scores` or `reasons` as a DataFrame, for the methods of `Model`. It writes nothing.
+    """Returns the `table` called `scores`, `reasons` or `evidence` as a DataFrame, for the methods of `Model`.
 
-    `origin` holds the keys of the source that say how `data` is written.
+    It writes nothing. `origin` holds the keys of the source that say how `data` is written, and perhaps `encoder`.
     """
-    reader = reader_for(model, callers_data.origin(data, origin), allow_sensitive)
+    source_keys = {key: value for key, value in origin.items() if key != "encoder"}
+    callers = callers_data.origin(data, source_keys)
+    reader = reader_for(model, callers.source, allow_sensitive)
+    matcher = _matcher(model, reader, _encoder_for(model, reader, origin.get("encoder")), date.today())
     declared = tables()[table]
     schema = declared.schema_of([name for name in declared.columns if name != "run_id"])
     wants_reasons = table == "reasons"
-    with without_values(), callers_data.inputs(data, reader.source) as inputs:
+    with without_values(), callers_data.inputs(callers.tables, reader.source) as inputs:
         engine = inputs.engine
-        typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader)
-        step = partial(rank.score_all_or_none, model=model, explain="estimate" if wants_reasons else "none")
-        scored = engine.apply(step, merge=rank.MERGES, rows=typed.rows)
+        for pattern in reader.source.documents.values():
+            folder.fingerprint(PathPattern(pattern))  # Refuses a path that no file has.
+        raw, _ = with_documents(engine, intake.identified(reader, inputs, {}).rows, reader.source)
+        typed = parsed_for(model, engine, raw, reader)
+        explain: rank.Explain = "estimate" if wants_reasons else "none"
+        step = partial(
+            rank.score_all_or_none, model=model, matcher=matcher, explain=explain, repeats=typed.profile.repeats
+        )
+        scored = engine.apply(step, heavy=matcher is not None, merge=rank.MERGES, rows=typed.rows)
         _check_usage(scored, model, reader)
         rows = scored[rank.reasons_table(model) if wants_reasons else table]
         engine.release([rows])
         if callers_data.is_spark(data):
             return engine.frame(rows, schema)  # type: ignore[attr-defined]
         ordered = callers_data.in_input_order(conformed(engine.collect(rows), schema))
-    return callers_data.as_pandas(with_words(ordered)) if wants_reasons else callers_data.as_pandas(ordered, data)
+    if wants_reasons:
+        return callers_data.as_pandas(with_words(ordered))
+    return callers_data.as_pandas(ordered, like=data if table == "scores" else None)
+
+
+def _encoder_for(model: TrainedMethod, reader: Reader, other_place: Any) -> EncoderId | None:
+    stored = model.description.conventions.encoder
+    if stored is None or reader.source.job is None:
+        return None
+    return find_again(EncoderId(**stored), str(other_place) if other_place else None)
+
+
+def _matcher(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, today: date) -> Matcher | None:
+    """Matches new applications as the model's study matched its own, if it had a job."""
+    source = reader.source
+    if source.job is None:
+        return None
+    kinds = {name: model.description.kinds[name] for name in source.features}
+    return Matcher(source.job, kinds, model.description.conventions.synonyms, encoder, today.year)
 
 
 def parsed_for(model: TrainedMethod, engine: Engine, raw: Rows, reader: Reader) -> intake.Parsed:

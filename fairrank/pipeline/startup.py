@@ -5,7 +5,7 @@ The command line imports this module at every start, so all that is slow to impo
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -43,13 +43,18 @@ class Startup:
 
     @contextmanager
     def inputs(
-        self, spark: bool, given: Any = None, catalog: bool = False, small: bool = True, places: Sequence[str] = ()
+        self,
+        spark: bool,
+        given: Mapping[str, Any] | None = None,
+        catalog: bool = False,
+        small: bool = True,
+        places: Sequence[str] = (),
     ) -> Iterator["Inputs"]:
         """Starts the engine, and gives the object that reads input on it.
 
         Args:
             spark: Whether the call's data or lake can be reached only through Spark.
-            given: A table that the caller holds in memory.
+            given: The tables that the caller holds in memory, by name.
             catalog: Whether the call uses Spark's catalog.
             small: Whether starting the JVM would be most of the work.
             places: The locations that the call will read and write.
@@ -196,7 +201,8 @@ def uses_catalog(lake: str, study: str) -> bool:
 
 def locations_of(source: "Source") -> list[str]:
     """Returns the paths and URIs that the source reads."""
-    return [location for location in (source.path, getattr(source, "sensitive_path", None)) if location]
+    locations = [source.path, getattr(source, "sensitive_path", None), *(join.path for join in source.join)]
+    return [location for location in locations if location]
 
 
 def needs_spark(source: "Source", in_memory: bool = False) -> bool:

@@ -61,7 +61,7 @@ def open_tables(
     """
     stages = source.funnel_stages
     if source.score_order:
-        ends = Ends.of_stages(len(stages), int(above) + 1, has_unjudged=bool(source.status_column))
+        ends = Ends.of_stages(len(stages), int(above) + 1, has_unjudged=bool(source.undecided or source.withdrawn))
     else:
         ends = Ends.of_one_decision(columns=2)
 
@@ -93,6 +93,15 @@ def open_shortlists(
     return open_rows(rows, scope_sums, Ends.of_one_decision(), source.attributes, rare, scale=np.sqrt(2 * rankers))
 
 
+def open_conditions(exact: pa.Table, scope_sums: pa.Table, source: Source) -> pa.Table:
+    """Makes the open rows of `knock_outs`. Each condition gets noise of its own, or two would give their difference."""
+    count = len(source.requires)
+    one_decision = Ends.of_one_decision()
+    each_alone = np.eye(count, dtype=int)
+    ends = Ends(np.kron(each_alone, one_decision.selected), np.kron(each_alone, one_decision.rejected))
+    return open_rows(exact, scope_sums, ends, source.attributes, rare={}, scale=np.sqrt(2 * count))
+
+
 def open_facts(facts: Mapping[str, Any], key: int, spread: float) -> dict[str, Any]:
     """Returns what the open table `runs` may say of an audit: noisy counts by state, and a rough median.
 
@@ -101,9 +110,10 @@ def open_facts(facts: Mapping[str, Any], key: int, spread: float) -> dict[str, A
     if facts["decided"] < LEAST_PEOPLE:
         return {}
     shown: dict[str, Any] = {"dates": facts["dates"], "is_score": facts["median"] is not None}
-    for state in NOT_COUNTED:
-        noisy_count = facts[state] + DEVIATIONS["dated", "single"] * noise.draws(np.array([key]), state)[0]
-        shown[state] = int(max(noise.rounded(noisy_count), noise.BASE)) if facts[state] else 0
+    for state in (*NOT_COUNTED, "unread"):
+        count = facts.get(state, 0)
+        noisy_count = count + DEVIATIONS["dated", "single"] * noise.draws(np.array([key]), state)[0]
+        shown[state] = int(max(noise.rounded(noisy_count), noise.BASE)) if count else 0
     # The number of all rows is no secret, so the exact number of decided would give the others back.
     applications = sum(facts[state] for state in STATES)
     shown["decided"] = max(applications - sum(shown[state] for state in NOT_COUNTED), 0)

@@ -3,6 +3,7 @@
 from fairrank.rankers.auto.ranker import Auto
 from fairrank.rankers.base import Ranker
 from fairrank.rankers.given import Given
+from fairrank.rankers.match import Match
 from fairrank.rankers.ranknet.exposure import ExposureRankNet
 from fairrank.rankers.ranknet.offset import GroupOffset
 from fairrank.rankers.ranknet.ranker import RankNet
@@ -17,4 +18,5 @@ RANKERS: dict[str, type[Ranker]] = {
     "auto": Auto,
     "random": Shuffle,
     "given": Given,
+    "match": Match,
 }

@@ -16,6 +16,13 @@ class Ranker(Settings):
     """Whether its `curves` go into an open table."""
     reads_given: ClassVar[bool] = False
     """Whether it reads the column `source.given` in place of the features."""
+    reads_job: ClassVar[bool] = False
+    """Whether it reads only the features that say how well someone meets the job."""
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it ranks by a rule that needs no fit, and so serves any occupation."""
+        return self.reads_given or self.reads_job
 
     @property
     def explains(self) -> bool:

@@ -4,6 +4,7 @@
 """
 
 from pathlib import Path
+from typing import Any
 
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import Lake
@@ -11,20 +12,24 @@ from fairrank.report import formats
 from fairrank.report.run import find_run
 
 
+def template(name: str) -> Any:
+    """One of the pages in templates/. All that is put into it is escaped."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    pages = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
+    pages.filters |= formats.FILTERS
+    return pages.get_template(name)
+
+
 def render(queries: Queries, run_id: str | None) -> str:
     """The report of a study, an audit or a scoring run; by default, of the study that finished last."""
     # These are slow to import, and a job that only prints its summary needs none of them.
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     from fairrank.report import audit, charts, notices, scoring, sentences, study
 
     run = find_run(queries, run_id)
-    pages = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
-    pages.filters |= formats.FILTERS
     readers = {"study": study.page_variables, "audit": audit.page_variables, "score": scoring.page_variables}
     variables = readers[run.kind](run)
-    template = pages.get_template(f"{run.kind}.html")
-    return template.render(variables, run=run, charts=charts, say=sentences, notices=notices)
+    return template(f"{run.kind}.html").render(variables, run=run, charts=charts, say=sentences, notices=notices)
 
 
 def write_report(lake: Lake, run_id: str | None, out: Path, exact: bool = False) -> Path:

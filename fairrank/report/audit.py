@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fairrank.config.names import INTERSECTION
 from fairrank.metrics.base import UNKNOWN_NAME
-from fairrank.report import findings, impact, input_checks
+from fairrank.report import findings, impact, input_checks, knock_outs
 from fairrank.report.run import Row, Run
 from fairrank.steps.audit.periods import UNDATED
 
@@ -59,6 +59,7 @@ def page_variables(run: Run) -> dict[str, Any]:
         "steps": _steps(run),
         "promises": findings.of_realised(run) if "realised" in run.written else [],
         "rankers": _rankers(run),
+        "knock_outs": knock_outs.by_condition(run),
         "facts": facts(run),
         "limits": LIMITS,
         "occupations": _ratios_by_occupation(run),
@@ -111,6 +112,7 @@ def facts(run: Run) -> dict[str, str]:
     if filtered := reading.get("filtered"):
         left_out.append(f"{filtered:,} outside the filter")
     decided = f"{recorded['decided']:,}" if "decided" in recorded else "Not recorded"
+    unread = run.about(f"{recorded['unread']:,}") if recorded.get("unread") else ""
     scored = recorded.get("scored")
     texts = {
         "Figures computed on": f"{job['finished_at']:%Y-%m-%d}",
@@ -118,6 +120,7 @@ def facts(run: Run) -> dict[str, str]:
         "Dates of the applications": " to ".join(recorded.get("dates") or ["Not recorded"]),
         # Where every application is decided, their number carries no noise.
         "Applications counted": run.about(decided) if states else decided,
+        "Of those, closed unread and counted as not selected": unread,
         "Left out": ", ".join(left_out) or "None",
         "Selected means": _meaning_of_selected(source, recorded),
         "Of unknown category": _unknown_by_attribute(run),

@@ -21,7 +21,8 @@ WHERE run_id = $1 AND method IN ($2, 'original', 'random') ORDER BY method = $2 
 # A scoring run: how many applicants each model ranked.
 SCORING = """
 SELECT model_run_id, ranked_by, fallback, count(DISTINCT occupation) AS occupations, count(*) AS applicants,
-  count(*) FILTER (tied > 0) AS tied, estimates_group AS "estimates the group"
+  count(*) FILTER (tied > 0) AS tied, count(failed) AS "knocked out",
+  count("check") AS "to be read", estimates_group AS "estimates the group"
 FROM scores WHERE run_id = $1 GROUP BY ALL ORDER BY applicants DESC
 """
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fairrank.report import knock_outs
 from fairrank.report.formats import counted, ratio, short
 from fairrank.report.run import ORIGINAL, Row, Run
 
@@ -43,6 +44,7 @@ def of(run: Run) -> Decision:
     caveats = [*_features_left_out(left_out), *_misleading(standings)]
     if recommended:
         caveats += _held_back(run, recommended)
+    caveats += knock_outs.warnings(run)
     caveats += _data_lost(run)
     caveats += _unmeasured(run, standings)
     caveats.append("Accuracy means agreeing with past judgements, which may be biased.")

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,14 +16,20 @@ WORKBOOKS = (".xlsx",)
 
 def checked(out: Path, lake: Lake) -> Path:
     """Returns the real file behind `out`. Refuses one that a report must not replace."""
-    target = out.expanduser().resolve()
-    if not {out.suffix.lower(), target.suffix.lower()} <= {*PAGES, *WORKBOOKS}:
-        raise UsageError(f"{out}: a report is written to a file that ends in .html or .xlsx")
+    target = with_suffix_in(out, (*PAGES, *WORKBOOKS), "a report is written to a file that ends in .html or .xlsx")
     reserved = {(lake.root / name).resolve() for name in (*tables(), "_locks")} if lake.root else set()
     if any(folder in reserved or (folder / "_delta_log").is_dir() for folder in target.parents):
         raise UsageError(f"{out}: this is inside a table's folder; write the report elsewhere")
-    if target.is_file() and target.suffix.lower() in WORKBOOKS and _is_other_workbook(target):
+    if is_other_workbook(target, first_sheets=["Summary", "Impact ratios"]):
         raise UsageError(f"{out}: this workbook is no report of fairrank's; choose another name, or remove it first")
+    return target
+
+
+def with_suffix_in(out: Path, suffixes: Collection[str], advice: str) -> Path:
+    """Returns the real file behind `out`, if both have one of these suffixes."""
+    target = out.expanduser().resolve()
+    if not {out.suffix.lower(), target.suffix.lower()} <= set(suffixes):
+        raise UsageError(f"{out}: {advice}")
     return target
 
 
@@ -48,12 +55,14 @@ def replace(target: Path, content: bytes, restricted: bool) -> None:
             draft.unlink()
 
 
-def _is_other_workbook(file: Path) -> bool:
-    """Whether the file holds something other than an audit's workbook, such as the user's own export."""
+def is_other_workbook(file: Path, first_sheets: list[str]) -> bool:
+    """Whether the file is a workbook that does not start with these sheets, such as the user's own export."""
+    if not (file.is_file() and file.suffix.lower() in WORKBOOKS):
+        return False
     import python_calamine as calamine
 
     try:
         sheets = calamine.CalamineWorkbook.from_path(file).sheet_names
     except (calamine.CalamineError, OSError):
         return file.stat().st_size > 0  # It has a password, or is text under this name.
-    return sheets[:2] != ["Summary", "Impact ratios"]
+    return sheets[: len(first_sheets)] != first_sheets

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
-from fairrank.report.formats import counted, readable
+from fairrank.lake.store import UnreadableTable
+from fairrank.report.formats import counted, readable, verdict_on
 from fairrank.report.run import Row
 from fairrank.steps.score.reasons import BASELINE
 
@@ -29,16 +31,23 @@ def of_run(queries: Queries, run_id: str, person: str, pool: str | None) -> str:
     whole_pools = f"FROM scores SEMI JOIN (FROM scores {of_person}) USING (run_id, occupation, pool)"
     scores = queries.rows(whole_pools, [run_id, person, pool])
     reasons = queries.rows(f"FROM {reasons_table} {of_person}", [run_id, person, pool])
-    return _explanation(person, scores, reasons, settings.get("k", 10), reranked)
+    evidence = []
+    if settings["source"].get("job"):
+        with suppress(UnreadableTable):  # It is sensitive, and the reasons are not.
+            evidence = queries.rows(f"FROM evidence {of_person}", [run_id, person, pool])
+    return _explanation(person, scores, reasons, evidence, settings.get("k", 10), reranked)
 
 
-def of_tables(person: str, scores: pa.Table, reasons: pa.Table, k: int, reranked: bool) -> str:
-    """Explains a person's rank from rows of `scores` and `reasons`, which hold the person's whole pools."""
+def of_tables(
+    person: str, scores: pa.Table, reasons: pa.Table, evidence: pa.Table | None, k: int, reranked: bool
+) -> str:
+    """Explains a person's rank from rows of `scores`, `reasons` and `evidence`, which hold the person's whole pools."""
     their_reasons = reasons.filter(pc.field("candidate_id") == person)
-    return _explanation(person, scores.to_pylist(), their_reasons.to_pylist(), k, reranked)
+    their_evidence = evidence.filter(pc.field("candidate_id") == person).to_pylist() if evidence else []
+    return _explanation(person, scores.to_pylist(), their_reasons.to_pylist(), their_evidence, k, reranked)
 
 
-def _explanation(person: str, scores: Rows, reasons: Rows, k: int, reranked: bool) -> str:
+def _explanation(person: str, scores: Rows, reasons: Rows, evidence: Rows, k: int, reranked: bool) -> str:
     """A paragraph for each of the person's applications."""
     applications = [row for row in scores if row["candidate_id"] == person]
     if not applications:
@@ -49,7 +58,9 @@ def _explanation(person: str, scores: Rows, reasons: Rows, k: int, reranked: boo
     for application in sorted(applications, key=_pool):
         pool_scores = [row for row in scores if _pool(row) == _pool(application)]
         pool_reasons = [row for row in reasons if _pool(row) == _pool(application)]
-        lines = [*_standing(application, pool_scores, k), *_caveats(application, reranked), *_reasons(pool_reasons)]
+        lines = [*_standing(application, pool_scores, k), *_knock_outs(application, pool_scores)]
+        lines += [*_caveats(application, reranked), *_reasons(pool_reasons)]
+        lines += _requirements([row for row in evidence if _pool(row) == _pool(application)])
         paragraphs.append("\n".join(map(readable, lines)))
     return "\n\n".join(paragraphs)
 
@@ -67,7 +78,9 @@ def _standing(application: Row, pool: Rows, k: int) -> Iterator[str]:
 
     score = application["predicted_score"]
     rank_across_edge = k if rank > k else k + 1
-    score_across_edge = next((row["predicted_score"] for row in pool if row["rank"] == rank_across_edge), None)
+    # Between two tiers of the knock-outs, no number of points makes up the difference.
+    same_tier = [row for row in pool if row.get("eligible") == application.get("eligible")]
+    score_across_edge = next((row["predicted_score"] for row in same_tier if row["rank"] == rank_across_edge), None)
     points = ""
     if score is not None and score_across_edge is not None:
         points = f" and {abs(score - score_across_edge):.2f} points"
@@ -76,6 +89,25 @@ def _standing(application: Row, pool: Rows, k: int) -> Iterator[str]:
     elif size > k:
         places = "1 place" if rank == k else f"{k + 1 - rank} places"
         yield f"That is in the top {k}, {places}{points} ahead of the first who is not."
+
+
+def _knock_outs(application: Row, pool: Rows) -> Iterator[str]:
+    if application.get("failed"):
+        yield f"They fail a condition ({application['failed']}), and so rank below everyone who fails none."
+    elif application.get("eligible") is None and any(row.get("eligible") for row in pool):
+        yield "It is not confirmed that they meet every condition, so they rank below everyone who does."
+    if application.get("check"):
+        yield f"A person must read this application ({application['check']})."
+
+
+def _requirements(evidence: Rows) -> Iterator[str]:
+    """Lists what the job asks, the required first, each with the quote that shows it."""
+    if evidence:
+        yield "What the job asks:"
+    for row in sorted(evidence, key=lambda row: (not row["required"], -(row["credit"] or 0), row["requirement"])):
+        quote = f': "{row["quote"]}"' if row["quote"] else ""
+        preferred = "" if row["required"] else " (preferred)"
+        yield f"  {verdict_on(row['met'], row['credit']):<9}  {row['requirement']}{preferred}{quote}"
 
 
 def _caveats(application: Row, reranked: bool) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """What an audit or a scoring run found, in sentences for the terminal and the report. It reads open tables only."""
 
+import json
 from collections import defaultdict
 from typing import Any
 
 from fairrank.config.names import INTERSECTION
-from fairrank.report import formats
+from fairrank.report import formats, knock_outs
 from fairrank.report.formats import counted
 from fairrank.report.run import Row, Run
 
@@ -27,8 +28,15 @@ def summary(run: Run) -> list[str]:
         lines.append(lead)
         lines += [f"  {detail}" for detail in details]
     if run.kind == "audit":
+        lines += [*knock_outs.warnings(run), *_unread(run)]
         lines.append(NOISE)
     return lines
+
+
+def _unread(run: Run) -> list[str]:
+    [job] = run.rows("SELECT reading FROM runs WHERE run_id = $1 AND job = 'audit'")
+    unread = json.loads(job["reading"] or "{}").get("audit", {}).get("unread")
+    return [f"About {unread:,} applications were closed unread, and count as not selected."] if unread else []
 
 
 def _cut_short(lines: list[str], where_the_rest_is: str) -> list[str]:
@@ -111,7 +119,8 @@ def of_drift(run: Run) -> list[str]:
     else:
         lines = [f"Nothing in these {compared:,} applications differs clearly from the training data."]
     if 0 < compared < run.written["scores"]:
-        lines.append("Applications to occupations without training data were not compared.")
+        failing = " or fail a knock-out" if run.config["source"].get("requires") else ""
+        lines.append(f"Applications that are to occupations without training data{failing} were not compared.")
     return lines
 
 

@@ -60,6 +60,15 @@ def short(name: str, most: int = 80) -> str:
     return f"{name[: most - 1 - end_length]}…{name[-end_length:]}"
 
 
+def verdict_on(met: bool | None, credit: float | None) -> str:
+    """Says how far a requirement is met. What an application does not show, its writer may still have."""
+    if met is None:
+        return "unknown"
+    if met:
+        return "met"
+    return "in part" if credit else "not found"
+
+
 def readable(value: Any) -> str:
     """Prints any value for the terminal. Control characters are escaped, as they would be commands to it."""
     if value is None:

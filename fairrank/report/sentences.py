@@ -23,6 +23,7 @@ PARTS = {
     ("ranker", "auto"): "searches each occupation for a fairer scorecard",
     ("ranker", "scorecard"): "adds up points by feature, learnt with the group as a control",
     ("ranker", "given"): "the existing score",
+    ("ranker", "match"): "adds up the job's requirements that are met, and learns nothing",
     ("ranker", "random"): "a shuffle",
     ("reranker", "fair"): "FA*IR: keeps a minimum of protected people in the top",
     ("reranker", "det_greedy"): "fills the top to each group's target share",

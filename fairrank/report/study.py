@@ -5,7 +5,7 @@ Whatever grows with the data is summed or cut short in SQL. Each row of a list t
 
 from typing import Any, NamedTuple
 
-from fairrank.report import decision, examples, impact, input_checks, results, scorecards
+from fairrank.report import decision, examples, impact, input_checks, knock_outs, results, scorecards
 from fairrank.report.run import ORIGINAL, Row, Run
 
 MOST_OCCUPATIONS = 30
@@ -60,6 +60,7 @@ def page_variables(run: Run) -> dict[str, Any]:
         "examples": examples.of(run, occupations[:MOST_SAMPLES]),
         "effects": {method: _effects(run, method) for method in run.using("preprocessor", "cif_rank")},
         "impact": impact.by_subject(run),
+        "knock_outs": knock_outs.by_condition(run),
         "signal": _signal(run),
         "checks": input_checks.of(run),
         "unfitted": _unfitted(run),

@@ -1,31 +1,25 @@
 """An audit's figures as a workbook."""
 
 import io
-from collections.abc import Iterable, Sequence
-from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
 
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
 from fairrank.lake.tables import tables
 from fairrank.report import audit, notices
 from fairrank.report.run import Run, find_run
+from fairrank.report.sheets import add_sheet
 
 SHEETS = {
     "impact_ratios": "Impact ratios",
     "funnel": "Funnel",
+    "knock_outs": "Knock-outs",
     "realised": "Realised NDCG",
     "realised_impact": "Realised impact",
 }
 SHEET_ROWS = 1_048_575
 """What Excel can hold under a header."""
-LONGEST_TEXT = 255
-"""Excel may show a longer cell in the text format as ####."""
 
 
 def of_audit(queries: Queries, run_id: str | None) -> bytes:
@@ -43,7 +37,7 @@ def of_audit(queries: Queries, run_id: str | None) -> bytes:
     meanings = []
     for name in written:
         meanings += _add_table(book, run, name)
-    _sheet(book, "Columns", ["sheet", "column", "meaning"], meanings, widths=[18, 20, 130])
+    add_sheet(book, "Columns", ["sheet", "column", "meaning"], meanings, widths=[18, 20, 130])
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
@@ -55,7 +49,7 @@ def _add_summary(book: Workbook, run: Run) -> None:
         rows.insert(0, ("RESTRICTED", notices.RESTRICTED))
     elif run.blurred:
         rows.append(("Noise", notices.NOISE["audit"]))
-    _sheet(book, "Summary", ["Summary for New York City's Local Law 144", ""], rows, widths=[48, 150])
+    add_sheet(book, "Summary", ["Summary for New York City's Local Law 144", ""], rows, widths=[48, 150])
 
 
 def _add_table(book: Workbook, run: Run, name: str) -> list[tuple[str, str, str]]:
@@ -75,27 +69,5 @@ def _add_table(book: Workbook, run: Run, name: str) -> list[tuple[str, str, str]
         meanings.append((SHEETS[name], column, table.columns[column].comment))
     order = ", ".join(f"{key} NULLS FIRST" for key in table.keys)
     rows = run.rows(f"SELECT {', '.join(selections)} FROM {name} WHERE run_id = $1 ORDER BY {order}")
-    _sheet(book, SHEETS[name], columns, (row.values() for row in rows), widths)
+    add_sheet(book, SHEETS[name], columns, (row.values() for row in rows), widths)
     return meanings
-
-
-def _sheet(book: Workbook, title: str, header: Sequence[str], rows: Iterable[Iterable[Any]], widths: list[int]) -> None:
-    """Adds a sheet with a bold header that stays in view. No text in it can become a formula."""
-    sheet = book.create_sheet(title)
-    sheet.freeze_panes = "A2"
-    for place, width in enumerate(widths, 1):
-        sheet.column_dimensions[get_column_letter(place)].width = width
-
-    def cell(value: Any, bold: bool = False) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        # Left to itself, openpyxl takes `=1+1` for a formula. The format keeps it text when someone edits the cell.
-        text.data_type = "s"
-        text.number_format = "@" if len(value) <= LONGEST_TEXT else "General"
-        text.font = Font(bold=bold)
-        return text
-
-    sheet.append([cell(name, bold=True) for name in header])
-    for row in rows:
-        sheet.append([cell(value) for value in row])

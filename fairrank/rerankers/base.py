@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from fairrank.arrays.segments import segments
 from fairrank.arrays.types import Array, Settings
 
 
@@ -36,6 +37,21 @@ class Reranker(Settings):
 
         `group` holds each person's group code, and `protected` 1 or 0. Either may be UNKNOWN.
         """
+
+    def rerank_tiers(self, score: Array, group: Array, protected: Array, tier: Array) -> Reranked:
+        """As `rerank`, within each tier that reaches into the first k places. A lower `tier` always comes first."""
+        if not tier.any():
+            return self.rerank(score, group, protected)
+        reranked_tiers = []
+        order: list[Array] = []
+        for rows in segments(tier):
+            if sum(map(len, order)) < self.k:
+                reranked_tiers.append(self.rerank(score[rows], group[rows], protected[rows]))
+                order.append(rows[reranked_tiers[-1].order])
+            else:
+                order.append(rows[np.argsort(-score[rows], kind="stable")])
+        met = all(reranked.met for reranked in reranked_tiers)
+        return Reranked(np.concatenate(order), met, all(reranked.possible for reranked in reranked_tiers))
 
 
 def followed_by_the_rest(top: list[int], by_score: Array) -> Array:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from fairrank.columns import packed, unpacked, with_columns
 from fairrank.engines import Engine, Rows
 from fairrank.sources.inputs import Inputs
+from fairrank.sources.layout import JoinedInput
 
 
 class Identity(NamedTuple):
@@ -19,6 +20,17 @@ class Identity(NamedTuple):
     """The digest of these cells becomes the id."""
     sensitive: Sequence[str]
     """These put rows with the same content in order."""
+
+
+class Cells(NamedTuple):
+    """Raw rows, with the names of their cells."""
+
+    rows: Rows
+    names: list[str]
+
+
+Joiner = Callable[[Cells, Cells, JoinedInput], Rows]
+"""Adds the cells of a joined input to the applications."""
 
 
 class Reader(ABC):
@@ -33,6 +45,8 @@ class Reader(ABC):
         """How each column's numbers and dates are read. Set it to those of a model; `read` updates it."""
         self.filtered = 0
         """How many rows `read` left out for `source.where`."""
+        self.join: Joiner | None = None
+        """Whoever reads a source with `join` sets this first."""
 
     def fingerprints(self, inputs: Inputs) -> dict[str, str]:
         """Returns each file or table that `read` would open, with its digest or version."""
@@ -52,7 +66,8 @@ class Reader(ABC):
     def identity(self) -> Identity:
         """Returns the columns from which rows without an id get one."""
         source = self.source
-        content = [source.occupation, source.pool, *source.features, source.score]
+        features = [name for name in source.features if name not in source.documents]
+        content = [source.occupation, source.pool, *features, source.score, *source.document_keys]
         return Identity([name for name in content if name], source.sensitive)
 
     def derive(self, engine: Engine, raw: Rows) -> Rows:

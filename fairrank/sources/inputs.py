@@ -4,7 +4,7 @@ import glob
 import hashlib
 import re
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,10 +40,10 @@ def is_litter(name: str) -> bool:
 class Inputs:
     """Lists, fingerprints and opens the files and tables of one job."""
 
-    def __init__(self, engine: Engine, given: Any = None) -> None:
-        """`given` is a table from the Python API, which stands in for `source.table`."""
+    def __init__(self, engine: Engine, given: Mapping[str, Any] | None = None) -> None:
+        """`given` holds the tables from the Python API, each under the name that the source has in its place."""
         self.engine = engine
-        self.given = given
+        self.given = given or {}
         self.watch = Watch()
 
     def files(self, location: str) -> Sequence[File]:
@@ -107,9 +107,9 @@ class Inputs:
         return self.engine.hold(table.select(wanted(table.column_names)))
 
     def _given(self, name: str) -> pa.Table:
-        if self.given is None:
+        if name not in self.given:
             raise UsageError(f"{name}: only the Spark engine reads source.table")
-        return self.given
+        return self.given[name]
 
 
 def _fingerprint(file: File) -> str:

@@ -2,19 +2,25 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fairrank.columns import packed, unpacked, with_columns
-from fairrank.config.sources import TableSource
+from fairrank.config.documents import PathPattern
+from fairrank.config.options import FileOptions
+from fairrank.config.sources import Join, TableSource
 from fairrank.engines import Result, Rows, Tables
-from fairrank.errors import InputError
-from fairrank.sources import where
-from fairrank.sources.base import Reader, with_ids
+from fairrank.errors import InputError, UsageError
+from fairrank.progress import silenced
+from fairrank.sources import conditions, where
+from fairrank.sources.base import Cells, Reader, with_ids
+from fairrank.sources.documents import folder
 from fairrank.sources.inputs import Inputs
+from fairrank.sources.layout import Absent, Layout, layout
 from fairrank.sources.tabular import (
     Readings,
     Wanted,
@@ -28,93 +34,195 @@ from fairrank.sources.tabular import (
 )
 
 IN_MEMORY = "the DataFrame"
-"""`source.table` for a pandas or Arrow table from the Python API."""
+"""`source.table` for a pandas or Arrow table from the Python API. The names of further ones start so."""
 ROW_NUMBER = "fairrank row number"
 """The column in which the Python API numbers a DataFrame's rows."""
+
+
+class Place(NamedTuple):
+    """Where one input is, and how it is written."""
+
+    location: str
+    options: FileOptions
+    is_table: bool
+    """Whether it is a catalog's table or a caller's, and not a path."""
 
 
 class TableReader(Reader):
     source: TableSource
 
+    def __init__(self, source: Any) -> None:
+        super().__init__(source)
+        self._layout: Layout | None = None
+
     @property
     def wanted(self) -> Wanted:
-        """The columns to read from the main input: those that the source names, and those that `where` tests."""
+        """The columns to read from the main and the joined inputs: those that the source names or tests."""
         source = self.source
-        in_second_file = source.sensitive if source.sensitive_path else ()
-        text_columns = [name for name in source.text_columns if name not in in_second_file]
-        named_keys = {header_key(name) for name in (*text_columns, *source.value_columns)}
-        tested = where.columns_in(source.where) if source.where else ()
-        only_tested = {header_key(name): name for name in tested if header_key(name) not in named_keys}
+        elsewhere = [*source.documents, *(source.sensitive if source.sensitive_path else ())]
+        text_columns = [name for name in source.text_columns if name not in elsewhere]
+        named = (*text_columns, *source.value_columns)
+        only_tested = [name for name in conditions.tested_columns(source) if name not in named]
         return Wanted(
             text=text_columns,
-            values=[*source.value_columns, *only_tested.values()],
+            values=[*source.value_columns, *only_tested],
             ids=[source.id] if source.id else [],
         )
 
+    def layout(self, inputs: Inputs) -> Layout:
+        """Which input gives each column. The headers are looked at once, and only if there is something to join."""
+        if not self.source.join:
+            return Layout(self.wanted, [])
+        if self._layout is None:
+            self._layout = layout(self.wanted, self._main.location, self.source.join, partial(self._absent, inputs))
+        return self._layout
+
     def fingerprints(self, inputs: Inputs) -> dict[str, str]:
         source = self.source
-        fingerprints = {}
-        if source.table:
-            pick_columns = partial(_pick_columns, source.table, self.wanted)
-            fingerprints[source.table] = inputs.table_version(source.table, pick_columns)
-        for location in (source.path, source.sensitive_path):
-            if not location:
-                continue
-            if version := inputs.delta_version(location):
-                fingerprints[location] = version
-            else:
-                fingerprints |= inputs.fingerprints(inputs.files(location))
+        plan = self.layout(inputs)
+        fingerprints = _fingerprints(inputs, self._main, plan.main)
+        for joined in plan.joined:
+            fingerprints |= _fingerprints(inputs, _joined_place(joined.join, inputs), joined.wanted)
+        if source.sensitive_path:
+            fingerprints |= _fingerprints(inputs, self._second_file(inputs), self._wanted_attributes)
+        for pattern in source.documents.values():
+            fingerprints[pattern] = folder.fingerprint(PathPattern(pattern))
         return fingerprints
 
     def read(self, inputs: Inputs, recorded: Mapping[str, str]) -> Rows:
-        source = self.source
-        wanted = self.wanted
-        if source.table:
-            version = _delta_version_in(recorded.get(source.table))
-            rows = inputs.table_rows(source.table, version, partial(_pick_columns, source.table, wanted))
-            written = inputs.engine.apply(partial(_from_table, source.table, wanted), ["evidence"], rows=rows)
-        else:
-            written = _read_location(inputs, recorded, str(source.path), source, wanted)
-
-        # The last row of the last file may settle how the first is read.
-        records = [json.loads(row["record"]) for row in written.records("evidence")]
-        readings = settle(records, source, self.readings)
-        self.readings = readings.to_store()
-
-        finish = partial(_finish, source, wanted, _tested_cells(source.where, wanted), readings)
-        kept = inputs.engine.apply(finish, rows=written["rows"])["rows"]
-        self.filtered = (written["rows"].count or 0) - (kept.count or 0)
-        return kept
+        plan = self.layout(inputs)
+        trained = self.readings
+        self.readings = {}
+        # Without a join, one pass over the rows does everything.
+        applications, count = self._read(inputs, recorded, self._main, plan.main, trained, finish=not plan.joined)
+        rows = applications.rows
+        for joined in plan.joined:
+            assert self.join is not None
+            theirs, _ = self._read(inputs, recorded, _joined_place(joined.join, inputs), joined.wanted, trained)
+            added = self._cell_names(joined.supplied)
+            rows = self.join(applications, Cells(theirs.rows, added), joined)
+            applications = Cells(rows, [*applications.names, *added])
+            count = rows.count or 0
+        if plan.joined:
+            rows = inputs.engine.apply(partial(_finish, self.source, self.readings), rows=rows)["rows"]
+        self.filtered = count - (rows.count or 0)
+        return rows
 
     def read_attributes(self, inputs: Inputs, recorded: Mapping[str, str]) -> Rows | None:
-        source = self.source
-        if not source.sensitive_path:
+        if not self.source.sensitive_path:
             return None
-        id_column = source.sensitive_id or str(source.id)
-        wanted = Wanted(text=[id_column, *source.sensitive], values=[], ids=[id_column])
-        without_sheet = source.model_copy(update={"sheet": None})  # The sheet is the main file's.
-        return _read_location(inputs, recorded, source.sensitive_path, without_sheet, wanted)["rows"]
+        return _read_place(inputs, recorded, self._second_file(inputs), self._wanted_attributes, self.source)["rows"]
+
+    @property
+    def _main(self) -> Place:
+        return Place(str(self.source.table or self.source.path), self.source, is_table=bool(self.source.table))
+
+    def _second_file(self, inputs: Inputs) -> Place:
+        location = str(self.source.sensitive_path)
+        without_sheet = self.source.model_copy(update={"sheet": None})  # The sheet is the main file's.
+        return Place(location, without_sheet, is_table=location in inputs.given)
+
+    @property
+    def _wanted_attributes(self) -> Wanted:
+        id_column = self.source.sensitive_id or str(self.source.id)
+        return Wanted(text=[id_column, *self.source.sensitive], values=[], ids=[id_column])
+
+    def _cell_names(self, columns: Sequence[str]) -> list[str]:
+        """The cells that these columns become: a tested one is also kept as it was written."""
+        tested = conditions.tested_columns(self.source)
+        return [*columns, *(where.as_written(column) for column in columns if column in tested)]
+
+    def _read(
+        self,
+        inputs: Inputs,
+        recorded: Mapping[str, str],
+        place: Place,
+        wanted: Wanted,
+        trained: Mapping[str, dict],
+        finish: bool = False,
+    ) -> tuple[Cells, int]:
+        """Reads and respells one input. Returns its rows, and how many there were before any was filtered."""
+        written = _read_place(inputs, recorded, place, wanted, self.source)
+        # The last row of the last file may settle how the first is read.
+        records = [json.loads(row["record"]) for row in written.records("evidence")]
+        readings = settle(records, place.options, trained)
+        self.readings = readings.to_store() | self.readings
+        step = partial(_respell, self.source, readings, finish)
+        respelt = inputs.engine.apply(step, rows=written["rows"])["rows"]
+        return Cells(respelt, self._cell_names(wanted.columns)), written["rows"].count or 0
+
+    def _absent(self, inputs: Inputs, join: Join | None, columns: list[str]) -> Absent:
+        """Which of these columns the main input or a joined one lacks. Of several files, the first is looked at."""
+        place = self._main if join is None else _joined_place(join, inputs)
+        wanted = Wanted(text=[], values=columns)
+        pick_columns = partial(_pick_columns, place.location, wanted)
+        try:
+            if place.is_table:
+                inputs.table_rows(place.location, None, pick_columns)
+            elif (version := _delta_version_in(inputs.delta_version(place.location))) is not None:
+                inputs.delta_rows(place.location, version, pick_columns)
+            else:
+                first_file = inputs.files(place.location)[:1]
+                looked = inputs.read_files(first_file, partial(_absent_from_file, place.options, wanted), ["absent"])
+                return {row["column"]: row["similar"] for row in looked.records("absent")}
+        except InputError as error:
+            if not error.absent_columns:
+                raise
+            return error.absent_columns
+        return {}
 
 
-def _read_location(
-    inputs: Inputs, recorded: Mapping[str, str], location: str, source: TableSource, wanted: Wanted
+def _joined_place(join: Join, inputs: Inputs) -> Place:
+    if join.path.startswith(IN_MEMORY) and join.path not in inputs.given:
+        raise UsageError(f"The study joined {join.path}, which is not stored. Give join again, or add its columns.")
+    return Place(join.path, join, is_table=join.path in inputs.given)
+
+
+def _fingerprints(inputs: Inputs, place: Place, wanted: Wanted) -> dict[str, str]:
+    location = place.location
+    if place.is_table:
+        return {location: inputs.table_version(location, partial(_pick_columns, location, wanted))}
+    if version := inputs.delta_version(location):
+        return {location: version}
+    return inputs.fingerprints(inputs.files(location))
+
+
+def _read_place(
+    inputs: Inputs, recorded: Mapping[str, str], place: Place, wanted: Wanted, source: TableSource
 ) -> Result:
-    """Reads a Delta table or files into `rows`, with cells as they were written, and the `evidence` of those."""
-    version = _delta_version_in(recorded.get(location) or inputs.delta_version(location))
-    if version is not None:
-        rows = inputs.delta_rows(location, version, partial(_pick_columns, location, wanted))
-        return inputs.engine.apply(partial(_from_table, location, wanted), ["evidence"], rows=rows)
-    files = inputs.files(location)
-    for file in files:
-        _refuse_revealing_folders(location, file.name, [*wanted.ids, *source.sensitive])
-    return inputs.read_files(files, partial(_from_file, source, wanted), ["evidence"])
+    """Reads a table or files into `rows`, with cells as they were written, and the `evidence` of those."""
+    location = place.location
+    pick_columns = partial(_pick_columns, location, wanted)
+    if place.is_table:
+        rows = inputs.table_rows(location, _delta_version_in(recorded.get(location)), pick_columns)
+    elif (version := _delta_version_in(recorded.get(location) or inputs.delta_version(location))) is not None:
+        rows = inputs.delta_rows(location, version, pick_columns)
+    else:
+        files = inputs.files(location)
+        for file in files:
+            _refuse_revealing_folders(
+                location, file.name, [source.id or "", source.sensitive_id or "", *source.sensitive]
+            )
+        return inputs.read_files(files, partial(_from_file, place.options, wanted), ["evidence"])
+    return inputs.engine.apply(partial(_from_table, location, wanted), ["evidence"], rows=rows)
+
+
+def _absent_from_file(options: FileOptions, wanted: Wanted, name: str, content: bytes | Path) -> Iterator[Tables]:
+    try:
+        with silenced(True):  # The file's remarks are made when it is really read.
+            deque(read_file(name, content, wanted, options), maxlen=0)
+    except InputError as error:
+        if not error.absent_columns:
+            raise
+        absent = error.absent_columns
+        yield {"absent": pa.table({"column": list(absent), "similar": pa.array(absent.values(), pa.string())})}
 
 
 def _refuse_revealing_folders(location: str, file_name: str, secret_columns: Sequence[str]) -> None:
     """Refuses a folder such as `gender=female`. Every row keeps its file's name, in tables that are not sensitive."""
     partition_keys = set(map(header_key, partitions(file_name)))
     for column in secret_columns:
-        if header_key(column) in partition_keys:
+        if column and header_key(column) in partition_keys:
             raise InputError(f"{location}: its folder names hold {column!r}; write it without that partition")
 
 
@@ -131,8 +239,8 @@ def _pick_columns(name: str, wanted: Wanted, present: Sequence[str]) -> list[str
     return [column for column in present if header_key(column) in keys]
 
 
-def _from_file(source: TableSource, wanted: Wanted, name: str, content: bytes | Path) -> Iterator[Tables]:
-    for rows in read_file(name, content, wanted, source):
+def _from_file(options: FileOptions, wanted: Wanted, name: str, content: bytes | Path) -> Iterator[Tables]:
+    for rows in read_file(name, content, wanted, options):
         yield _with_evidence(rows, wanted)
 
 
@@ -146,24 +254,16 @@ def _with_evidence(rows: pa.Table, wanted: Wanted) -> Tables:
     return {"rows": rows, "evidence": pa.table({"record": records})}
 
 
-def _tested_cells(condition: str | None, wanted: Wanted) -> dict[str, str]:
-    """Returns the wanted column that each name in the condition means."""
-    if not condition:
-        return {}
-    cell_names = {}
-    for name in where.columns_in(condition):
-        cell_names[name] = next(column for column in wanted.columns if header_key(column) == header_key(name))
-    return cell_names
-
-
-def _finish(
-    source: TableSource, wanted: Wanted, tested_cells: Mapping[str, str], readings: Readings, rows: pa.Table
-) -> Tables:
-    """Respells one piece of the input, applies `source.where` to it, and adds the ids."""
+def _respell(source: TableSource, readings: Readings, finish: bool, rows: pa.Table) -> Tables:
+    """Respells one piece of an input. With `finish`, it also does what otherwise follows the joins."""
     respelt = respell(rows, readings)
-    if source.where:
-        respelt = where.kept(respelt, rows, source.where, tested_cells, readings.columns)
-        # A column that was read only for the condition goes no further.
-        named = [name for name in wanted.columns if name in (*source.text_columns, *source.value_columns)]
-        respelt = with_columns(respelt, cells=packed(unpacked(respelt["cells"], named), len(respelt)))
-    return {"rows": with_ids(respelt, source.id)}
+    if tested := [column for column in conditions.tested_columns(source) if column in rows["cells"].type.names]:
+        respelt = conditions.with_written(respelt, rows, tested)
+    return _finish(source, readings.columns, respelt) if finish else {"rows": respelt}
+
+
+def _finish(source: TableSource, readings: where.Readings, rows: pa.Table) -> Tables:
+    """Applies the conditions to rows that have all their columns, and adds the ids."""
+    if source.where or source.requires or source.join:
+        rows = conditions.applied(rows, source, readings)
+    return {"rows": with_ids(rows, source.id)}

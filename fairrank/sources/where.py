@@ -1,4 +1,4 @@
-"""Conditions on a row's cells, such as `source.where`. DuckDB evaluates them, whatever the input and the engine."""
+"""Conditions on a row's cells: `source.where` and `source.requires`. DuckDB evaluates them on both engines."""
 
 import json
 import re
@@ -13,9 +13,12 @@ import pyarrow.compute as pc
 from fairrank.columns import single, unpacked
 from fairrank.errors import InputError, UsageError
 from fairrank.features import KINDS
+from fairrank.features.base import as_level
 
 Readings = Mapping[str, Mapping[str, Any]]
 _SECONDS_A_DAY = 86_400
+WHERE = "source.where"
+YES_AND_NO = ("yes", "no", "true", "false")
 CLOSED: dict[str, Any] = {"enable_external_access": False, "python_enable_replacements": False, "threads": 1}
 """Keeps a condition from reading files or Python's variables."""
 QUOTED = re.compile(
@@ -34,48 +37,57 @@ CLOCK_WORDS = {"current_date", "current_timestamp"}
 
 
 @cache
-def columns_in(condition: str) -> tuple[str, ...]:
+def columns_in(condition: str, setting: str = WHERE) -> tuple[str, ...]:
     """Returns the columns that a condition names, as it spells them. Refuses anything but one test of one row."""
     with duckdb.connect(config=CLOSED) as duck:
         [(serialised,)] = duck.execute("SELECT json_serialize_sql(?)", [_query(condition)]).fetchall()
     tree = json.loads(serialised)
     if tree["error"] or len(tree["statements"]) > 1:
-        raise UsageError(f"source.where: {tree.get('error_message', 'give one condition')}")
+        raise UsageError(f"{setting}: {tree.get('error_message', 'give one condition')}")
     nodes = list(_nodes(tree))
     if any(node.get("class") == "SUBQUERY" for node in nodes):
-        raise UsageError("source.where tests each row by itself, so it cannot hold a subquery")
+        raise UsageError(f"{setting} tests each row by itself, so it cannot hold a subquery")
     names = [".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF"]
     columns = tuple(name for name in dict.fromkeys(names) if name.lower() not in CLOCK_WORDS)
     if not columns:
-        raise UsageError("source.where names no column. Put a name in double quotes, and text in single ones.")
+        raise UsageError(f"{setting} names no column. Put a name in double quotes, and text in single ones.")
     return columns
 
 
-def kept(
-    rows: pa.Table, written: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings
-) -> pa.Table:
+def as_written(column: str) -> str:
+    """The name of the cell that keeps a tested column as it was before it was respelt."""
+    return f"(as written) {column}"
+
+
+def is_as_written(cell_name: str) -> bool:
+    return cell_name.startswith(as_written(""))
+
+
+def kept(rows: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings) -> pa.Table:
     """Returns the rows that meet the condition, and the broken ones, which are for the quarantine. See `met`."""
-    is_met = met(rows, written, condition, cell_names, readings).fill_null(False)
+    is_met = met(rows, condition, cell_names, readings).fill_null(False)
     is_broken = single(rows["problem"]).is_valid()
     return rows.filter(pc.or_(is_met, is_broken))
 
 
 def met(
-    rows: pa.Table, written: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings
+    rows: pa.Table, condition: str, cell_names: Mapping[str, str], readings: Readings, setting: str = WHERE
 ) -> pa.Array:
     """Returns for each row whether it meets the condition, or null where a blank leaves that open.
 
-    `written` are the same rows before they were respelt. `cell_names` gives the cell that each name in the condition
-    means, since the two may differ in case or spacing.
+    The rows also hold each tested cell `as_written`. `cell_names` gives the cell that each name in the condition
+    means, since the two may differ in case or spacing. `setting` is the condition's key in the configuration.
     """
     cells = unpacked(rows["cells"], cell_names.values())
-    written_cells = unpacked(written["cells"], cell_names.values())
+    written_cells = unpacked(rows["cells"], map(as_written, cell_names.values()))
     columns = {}
     for name, cell_name in cell_names.items():
         if readings.get(cell_name, {}).get("kind") == "numbers":
             column = _numbers_or_dates(cells[cell_name])
         else:
-            column = _with_quoted_words(cells[cell_name], written_cells[cell_name], condition)
+            column = _with_quoted_words(cells[cell_name], written_cells[as_written(cell_name)], condition)
+            if setting != WHERE:
+                column = _in_the_conditions_spelling(column, condition)
         # A column without a type can be compared with anything.
         columns[name] = pa.nulls(len(column)) if column.null_count == len(column) else column
     typed = pa.table(columns)
@@ -87,11 +99,11 @@ def met(
             duck.sql(f"FROM applications WHERE {_expression(condition)}")
             return single(pa.table(duck.sql(_query(condition) + " FROM applications"))[0])
         except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
-            raise UsageError(f"source.where: {str(error).splitlines()[0]}") from None
+            raise UsageError(f"{setting}: {str(error).splitlines()[0]}") from None
         except duckdb.Error:
             # DuckDB's own message can quote a cell.
             raise InputError(
-                f"{rows['source_file'][0]}: source.where compares a column with a value of another kind"
+                f"{rows['source_file'][0]}: {setting} compares a column with a value of another kind"
             ) from None
 
 
@@ -137,10 +149,30 @@ def _with_quoted_words(cells: pa.Array, written: pa.Array, condition: str) -> pa
     """
     if cells.type != pa.string():
         return cells
-    quoted_words = {quoted[0][1:-1] for quoted in QUOTED.finditer(condition) if quoted[0].startswith("'")}
-    for word in quoted_words:
+    for word in _quoted_words(condition):
         if word.lower() in ("true", "false"):
             cells = pc.if_else(pc.equal(pc.utf8_lower(cells), word.lower()), word, cells)
         elif word.strip() and written.type == pa.string():
             cells = pc.coalesce(cells, pc.if_else(pc.equal(written, word), written, None))
     return cells
+
+
+def _in_the_conditions_spelling(cells: pa.Array, condition: str) -> pa.Array:
+    """Respells each cell that means a quoted word. Nobody is knocked out for `yes` or `Y` in the place of `Yes`."""
+    if cells.type != pa.string():
+        return cells
+    levels = KINDS["category"].parse(cells)
+    answers = KINDS["boolean"].parse(cells)
+    words = _quoted_words(condition)
+    is_quoted = pc.is_in(cells, pa.array(words, pa.string()))
+    for word in words:
+        if word.lower() in YES_AND_NO:
+            means_it = pc.equal(answers, KINDS["boolean"].parse(pa.array([word]))[0])
+        else:
+            means_it = pc.equal(levels, as_level(word))
+        cells = pc.if_else(pc.and_not(means_it.fill_null(False), is_quoted), word, cells)
+    return cells
+
+
+def _quoted_words(condition: str) -> list[str]:
+    return sorted({quoted[0][1:-1] for quoted in QUOTED.finditer(condition) if quoted[0].startswith("'")})

@@ -8,7 +8,7 @@ import typer
 
 from fairrank import stopping
 from fairrank.errors import FairrankError
-from fairrank.jobs import audit, erase, explain, migrate, promote, prune, report, score, sql, study
+from fairrank.jobs import audit, erase, explain, match, migrate, promote, prune, report, score, sql, study
 from fairrank.jobs.cli import json_line, spark_files
 from fairrank.jobs.cli.options import startup, take_shared_options
 from fairrank.jobs.cli.streams import OutputClosed, named_streams
@@ -27,6 +27,7 @@ app = typer.Typer(
 for job, summary in study.HELP.items():
     app.command(job, help=summary)(study.command_for(job))
 for command in (
+    match.match,
     score.score,
     explain.explain,
     audit.audit,

@@ -86,10 +86,10 @@ class SparkInputs(Inputs):
         return Rows(Frame(_projected(table, wanted)))
 
     def table_version(self, name: str, wanted: Columns) -> str:
-        if isinstance(self.given, pa.Table):
+        if isinstance(self.given.get(name), pa.Table):
             return super().table_version(name, wanted)
         self._table(name, None)  # Refuses a table that does not exist.
-        if self.given is None and self.engine.spark.catalog.getTable(name).tableType not in ("VIEW", "TEMPORARY"):
+        if name not in self.given and self.engine.spark.catalog.getTable(name).tableType not in ("VIEW", "TEMPORARY"):
             try:
                 return self._version(name)
             except AnalysisException:
@@ -97,13 +97,13 @@ class SparkInputs(Inputs):
         return self.watch.table(name, lambda: _digest(_projected(self._table(name, None), wanted)))
 
     def table_rows(self, name: str, version: int | None, wanted: Columns) -> Rows:
-        if isinstance(self.given, pa.Table):
+        if isinstance(self.given.get(name), pa.Table):
             return super().table_rows(name, version, wanted)
         return Rows(Frame(_projected(self._table(name, version), wanted)))
 
     def _table(self, name: str, version: int | None) -> DataFrame:
-        if self.given is not None:
-            return self.given
+        if name in self.given:
+            return self.given[name]
         reader = self.engine.spark.read if version is None else self.engine.spark.read.option("versionAsOf", version)
         try:
             table = reader.table(name)

@@ -15,7 +15,7 @@ from fairrank.pipeline.study.rank import rank
 from fairrank.pipeline.study.split import split
 from fairrank.pipeline.study.state import StudyRun
 from fairrank.pipeline.study.train import train
-from fairrank.pipeline.study.validate import validate
+from fairrank.pipeline.study.validate import find_encoder, validate
 from fairrank.progress import say
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.registry import reader_of
@@ -36,6 +36,8 @@ def study(lake: Lake, inputs: Inputs, config: Config, run_id: str, job: str = "r
         say(f"Run {run_id}")
         unfinished = [name for name in STUDY if not run.log.succeeded(name)]
         jobs = unfinished if job == "run" else [job]
+        if "ingest" in jobs and "validate" in jobs:
+            find_encoder(config)  # Fails before the documents are read, which can take hours.
         if {"preprocess", "train"} & set(jobs):
             lake.engine.warm_up("fairrank.steps.learn.train", "torch")
         settings = config.model_dump(mode="json")

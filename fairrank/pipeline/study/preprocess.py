@@ -61,7 +61,7 @@ def preprocess(run: StudyRun) -> None:
 def _feature_usage(run: StudyRun, fitted: Result) -> pa.Table:
     """Builds the table, and says what each category, list and text became."""
     all_kinds = run.log.rows["validate"]["feature_kinds"]
-    configured_kinds = {name: all_kinds[name] for name in run.config.source.features}
+    configured_kinds = {name: all_kinds[name] for name in run.config.source.all_features}
     rows = usage.table(fitted.records("usage"), configured_kinds, run.log.reading("validate").get("findings", {}))
     used_kinds = run.log.feature_kinds
     for row in rows:
@@ -90,6 +90,15 @@ def _descriptions(run: StudyRun) -> list[Description]:
     }
     rare = rare_names.by_column(run.fetch("rare_groups").to_pylist())
     renamed = {column: dict.fromkeys(map(rare_names.digest, names), RARE) for column, names in rare.items()}
-    conventions = Conventions(run.log.reading("validate").get("codes", {}), groups, renamed)
+    validated = run.log.reading("validate")
+    conventions = Conventions(
+        codes=validated.get("codes", {}),
+        groups=groups,
+        renamed=renamed,
+        joined={account["path"]: account["supplied"] for account in run.log.reading("ingest").get("joins", ())},
+        has_stage_rows=validated.get("has_stage_rows", False),
+        synonyms={name: list(others) for name, others in run.config.matching.synonyms.items()},
+        encoder=validated.get("encoder"),
+    )
     descriptions = Description.of(run.config, run.log.feature_kinds, run.log.reading("ingest").get("columns", {}))
     return [replace(description, conventions=conventions) for description in descriptions]

@@ -36,15 +36,19 @@ def positions(place: str, present: Sequence[str], wanted: Sequence[str]) -> list
     wanted_keys = [header_key(column) for column in wanted]
     unwanted = {key: name.strip() for key, name in zip(keys, present, strict=True) if key not in wanted_keys}
     faults = []
+    absent: dict[str, str | None] = {}
     for column, key in zip(wanted, wanted_keys, strict=True):
         if keys.count(key) > 1:
             faults.append(f"the header has the column {column!r} more than once")
         elif key not in keys:
             similar = difflib.get_close_matches(key, unwanted, n=1)
-            hint = f" (did you mean {unwanted[similar[0]]!r}?)" if similar else ""
+            absent[column] = unwanted[similar[0]] if similar else None
+            hint = f" (did you mean {absent[column]!r}?)" if similar else ""
             faults.append(f"no column {column!r}{hint}")
     if faults:
-        raise InputError(f"{place}: {', '.join(faults)}.")
+        error = InputError(f"{place}: {', '.join(faults)}.")
+        error.absent_columns = absent
+        raise error
     return [keys.index(key) for key in wanted_keys]
 
 

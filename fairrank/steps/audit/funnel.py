@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import UNKNOWN, Array
@@ -13,6 +14,7 @@ from fairrank.metrics import mantel_haenszel
 from fairrank.metrics.base import UNKNOWN_NAME
 from fairrank.metrics.impact import FALSE_FINDINGS
 from fairrank.privacy.rule import LEAST_PEOPLE
+from fairrank.steps.audit import outcome as outcomes
 from fairrank.steps.impact import NOT_COUNTED
 
 SCOPE = ["column", "attribute", "occupation"]
@@ -29,8 +31,8 @@ def passed_stages(rows: pa.Table, steps: int) -> Array:
 
     An open or withdrawn application counts only in the steps that it passed.
     """
-    stage_reached = rows["score"].to_numpy()[:, None]
-    is_decided = rows["unjudged"].is_null().to_numpy()[:, None]
+    stage_reached = outcomes.stage_reached(rows).to_numpy()[:, None]
+    is_decided = outcomes.is_decided(rows).to_numpy()[:, None]
     stage_after_step = np.arange(1, steps + 1)
     passed = stage_reached >= stage_after_step
     failed = is_decided & (stage_reached == stage_after_step - 1)
@@ -42,7 +44,9 @@ def passed_cut(rows: pa.Table, cut: float, is_score: bool) -> Array:
 
     Whoever has a score counts, whatever their status. A stage or a no counts only once it is decided.
     """
-    is_counted = rows["score"].is_valid() if is_score else rows["unjudged"].is_null()
+    is_counted = outcomes.is_decided(rows)
+    if is_score:
+        is_counted = pc.or_(is_counted, rows["score"].is_valid())
     passed = np.where(is_counted.to_numpy(), rows["score"].to_numpy() > cut, NOT_COUNTED)
     return passed.astype(np.int8)[:, None]
 

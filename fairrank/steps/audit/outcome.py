@@ -50,23 +50,38 @@ def source_with_outcome(source: Source, outcome: str) -> Source:
     stages = source.score_order if source.score in (outcome, None) else ()
     if len(stages) == 1:
         raise UsageError("source.score_order needs at least two stages, the lowest first")
-    changes: dict[str, Any] = {"score": outcome, "score_order": stages, "status": source.status_column}
+    changes: dict[str, Any] = {"score": outcome, "score_order": stages, "status": _status_of(source)}
     changes |= {"features": (), "kinds": {}, "allow": (), "directions": {}, "given": None, "keep": ()}
+    changes |= {"documents": {}, "job": None}
     changes["missing"] = {name: values for name, values in source.missing.items() if name in (outcome, source.date)}
     return checked(type(source), source.model_dump() | changes, "--outcome")
+
+
+def _status_of(source: Source) -> str | tuple[str, ...] | None:
+    """The status stays in the judgement's column, even where the outcome is another."""
+    return source.status or next(iter(source.status_columns), None)
+
+
+def is_decided(rows: pa.Table) -> pa.ChunkedArray:
+    """An application that was closed unread is no judgement, but its applicant was not selected."""
+    return pc.equal(rows["unjudged"], "unread").fill_null(True)
+
+
+def stage_reached(rows: pa.Table) -> pa.ChunkedArray:
+    """Each row's stage. An unread one without a stage ended at the first."""
+    return pc.if_else(is_decided(rows), rows["score"].fill_null(0), rows["score"])
 
 
 def survey(rows: pa.Table, source: Source, rare: Mapping[str, Sequence[str]]) -> Tables:
     """Describes one bucket's valid rows: the tables of a `Survey`, the `outcomes` for the median, and `rare_groups`."""
     score = rows["score"]
-    is_decided = rows["unjudged"].is_null()
     states = pa.table({"unjudged": rows["unjudged"].cast(pa.string()), "has_score": score.is_valid()})
     states = with_columns(states, rows=1, lowest=score, highest=score, first_day=rows["date"], last_day=rows["date"])
 
-    places = with_columns(rows.select([*first_place.PLACE, "score"]), is_decided=is_decided)
+    places = with_columns(rows.select([*first_place.PLACE, "score"]), is_decided=rows["unjudged"].is_null())
     not_binary = places.filter(pc.field("score").is_valid() & ~pc.field("score").isin([0, 1]))
     # A stage counts only once it is decided. Whoever has a score counts, whatever their status.
-    outcomes = score.filter(is_decided) if source.score_order else score.drop_null()
+    outcomes = stage_reached(rows).filter(is_decided(rows)) if source.score_order else score.drop_null()
     return {
         "states": _merge_states(states),
         "not_binary": first_place.count(not_binary, is_decided=not_binary["is_decided"]),
@@ -88,7 +103,7 @@ class Survey:
     """What `survey` found in all buckets."""
 
     states: Records
-    """The FIGURES of the decided, the undecided and the withdrawn, each with a score and without."""
+    """The FIGURES of the decided, the undecided, the withdrawn and the unread, each with a score and without."""
     not_binary: Records
     """How many outcomes are neither 0 nor 1, and where the first is, among the decided and among the others."""
     source: Source
@@ -127,10 +142,11 @@ class Survey:
 
     def facts(self, cut: Cut) -> dict[str, Any]:
         """The row of `exact_audit_facts`, and the first and last date as `dates`."""
-        facts: dict[str, Any] = dict.fromkeys(audits.STATES, 0)
+        facts: dict[str, Any] = dict.fromkeys((*audits.STATES, "unread"), 0)
         for state in self.states:
             is_counted = state["has_score"] if cut.is_score else state["unjudged"] is None
             facts["decided" if is_counted else state["unjudged"]] += state["rows"]
+        facts["decided"] += facts["unread"]
         days = [*self._known("first_day"), *self._known("last_day")]
         dates = [_spelt_day(min(days)), _spelt_day(max(days))] if days else None
         return facts | {"dates": dates, "median": cut.median}

@@ -210,6 +210,7 @@ def _tested_pool(
         ks=config.k,
         equal_target=config.target == "equal",
         others=others,
+        tier=applications.tier[rows] if config.source.requires else None,
     )
     name = applications.pool_names[applications.pool_name[rows[0]]]
     return TestedPool(occupation, name, places.split, rows, methods, ranked)

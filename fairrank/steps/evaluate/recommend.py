@@ -63,7 +63,9 @@ def barred_methods(
     source = config.source
     has_directions = any(direction != "any" for direction in source.directions.values())
     # Directions rule a method out only if some other method can obey them.
-    must_obey_directions = has_directions and any(method.ranker.explains for method in config.methods)
+    must_obey_directions = has_directions and any(
+        method.ranker.explains and method.ranker.learns for method in config.methods
+    )
     given_status = findings.get(str(source.given), {}).get("status", "used")
     reasons = {}
     for method in config.methods:

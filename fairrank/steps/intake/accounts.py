@@ -53,7 +53,7 @@ class Accounts:
         """Lines for the user on an input that can be used."""
         lines = [*self._quarantine_lines(), *self.profile.remarks]
         for note in self._failed("note"):
-            lines.append(f"  {note.failed_rows:,} in {note.column_name}: {note.meaning}")
+            lines.append(f"  {note.failed_rows:,} in {note.column_name or 'the input'}: {note.meaning}")
         for attribute, groups in self.profile.groups.items():
             common_groups = set(groups.values()) - {None, *self.profile.rare[attribute]}
             lines.append(f"  {attribute}: {len(common_groups)} groups of at least {LEAST_PEOPLE} people")

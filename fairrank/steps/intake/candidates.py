@@ -15,11 +15,18 @@ from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
 from fairrank.privacy import rare_names
 from fairrank.steps.intake import expectations, screen, validate
+from fairrank.steps.intake.job_features import Matcher, match_rows
 from fairrank.steps.intake.parse import STORES
 from fairrank.steps.intake.profile import Profile
+from fairrank.steps.intake.stages import Repeats
 from fairrank.steps.learn.groups import configured_groups
 
-UNJUDGED = {"undecided": "undecided", "withdrawn": "withdrawn", "open": "in pools that are still open"}
+UNJUDGED = {
+    "undecided": "undecided",
+    "withdrawn": "withdrawn",
+    "unread": "unread",
+    "open": "in pools that are still open",
+}
 """The values of the column `unjudged`, with their words for the user."""
 MERGES: Mapping[str, Merge] = {**validate.MERGES, "unjudged": sum_of("rows"), "rare_groups": distinct}
 
@@ -35,13 +42,14 @@ def names_to_merge(profile: Profile, config: Config) -> dict[str, list[str]]:
 def validate_for_study(
     rows: pa.Table,
     checks: Sequence[expectations.Check],
+    repeats: Repeats,
     config: Config,
     total_rows: int | None,
     rare: Mapping[str, Sequence[str]],
 ) -> Tables:
     """As `validate`, and also marks who has no judgement, merges the `rare` groups, and draws the screen's `sample`."""
     source = config.source
-    tables = dict(validate.validate(rows, checks))
+    tables = dict(validate.validate(rows, checks, repeats))
     valid = tables.pop("valid")
     if not valid:
         return tables
@@ -55,7 +63,8 @@ def validate_for_study(
     if len(judged):
         tables["rare_groups"] = rare_names.rare_group_rows(judged, rare)
         if not source.paper_protocol:
-            tables["sample"] = screen.drawn(_judged(merged), total_rows or screen.SAMPLE_ROWS, config)
+            teaching = _judged(merged).filter(~Applications(judged, source, {}).fails)
+            tables["sample"] = screen.drawn(teaching, total_rows or screen.SAMPLE_ROWS, config) if teaching else None
     return tables
 
 
@@ -83,15 +92,20 @@ def still_open(rows: pa.Table, source: Source) -> Array:
     return is_open[pool]
 
 
-def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source) -> Tables:
+def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source, matcher: Matcher | None) -> Tables:
     """The three tables that the lake keeps of valid applications, and the `people` that the later jobs work on.
 
     Only the features in `kinds` stay: one that was left out may be someone's birth date or title. Only applications
-    with a judgement go into the sensitive tables.
+    with a judgement go into `texts` and `sensitive_attributes`. With a `matcher`, there is `evidence` too.
     """
+    tables = {}
+    if matcher:
+        valid, tables["evidence"] = match_rows(valid, matcher)
     valid = with_columns(valid, **{store: _only(valid[store], kinds) for store in STORES})
     shared_columns = [*APPLICATION, "score", "date", "given", "features", "categories"]
-    tables = {"candidates": valid.select([*shared_columns, "unjudged"])}
+    if source.requires:
+        shared_columns.append("eligible")
+    tables["candidates"] = valid.select([*shared_columns, "unjudged"])
     judged = _judged(valid)
     if not len(judged):
         return tables

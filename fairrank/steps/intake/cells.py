@@ -1,6 +1,6 @@
 """Reads one column of raw cells as one kind of value. Tallying and parsing share it, so that they agree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +17,7 @@ GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a"
 
 def cells_of(rows: pa.Table, source: Source) -> dict[str, pa.Array]:
     """Each column of the raw rows by its name, with the values that `source.missing` names blanked."""
-    cells = unpacked(rows["cells"], [*source.text_columns, *source.value_columns])
+    cells = unpacked(rows["cells"], [*source.text_columns, *source.value_columns, *source.made_cells])
     return cells | {name: missing.without_named(cells[name], named) for name, named in source.missing.items()}
 
 
@@ -36,9 +36,23 @@ def place_in(order: Sequence[str], cells: pa.Array) -> pa.Array:
     return pc.index_in(as_category(cells), as_category(pa.array(order))).cast(pa.float64())
 
 
+def unjudged_of(cells: Mapping[str, pa.Array], source: Source, row_count: int) -> pa.Array:
+    """For each row `withdrawn`, `unread` or `undecided`, by those of its status columns that are among the cells.
+
+    It is null for a row that has been decided.
+    """
+    unjudged = pa.nulls(row_count, pa.string())
+    for status, values in source.unjudged_values.items():
+        for column in cells.keys() & source.status_columns:
+            has_status = place_in(values, cells[column]).is_valid()
+            unjudged = pc.coalesce(unjudged, pc.if_else(has_status, status, None))
+    return unjudged
+
+
 def declared_kinds(source: Source) -> dict[str, str]:
     """The kinds of the columns that the configuration says are numbers, dates or booleans."""
     declared: dict[str | None, str] = {source.given: "number", source.date: "date"}
+    declared |= dict.fromkeys(source.job.minimums.values() if source.job else (), "number")
     declared |= {name: kind for name, kind in source.kinds.items() if KINDS[kind].numeric}
     return {name: kind for name, kind in declared.items() if name}
 
@@ -53,4 +67,4 @@ def kinds_to_try(column: str, source: Source) -> tuple[str, ...]:
 def stage_columns(source: Source) -> list[str]:
     """The columns that say how far an application got: a score that is a stage, and the status."""
     staged_score = source.score if source.score_order else None
-    return list(dict.fromkeys(name for name in (staged_score, source.status) if name))
+    return list(dict.fromkeys(name for name in (staged_score, *source.named_statuses) if name))

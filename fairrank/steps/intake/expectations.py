@@ -65,6 +65,11 @@ class Finding(NamedTuple):
     checked_rows: int
     failed_rows: int | None
 
+    @classmethod
+    def note(cls, name: str, column: str | None, meaning: str, checked: int, failed: int) -> "Finding":
+        """A finding that is only counted."""
+        return cls(name, column, "note", meaning, failed == 0, checked, failed)
+
 
 def suite(source: Source, kinds: Mapping[str, str], job: str) -> list[Check]:
     """The checks that this job makes of this source's parsed rows."""

@@ -6,11 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.columns import blanked, map_distinct, packed, with_columns
-from fairrank.config.sources import Source
+from fairrank.config.documents import check_cell
+from fairrank.config.job import JobColumns
+from fairrank.config.sources import Source, condition_cell
 from fairrank.features import KINDS
 from fairrank.sources.tabular import as_text
-from fairrank.steps.intake import missing
-from fairrank.steps.intake.cells import cells_of, place_in, read_as
+from fairrank.steps.intake import missing, standing
+from fairrank.steps.intake.cells import cells_of, place_in, read_as, unjudged_of
 from fairrank.steps.intake.profile import Profile
 
 STORES = ("features", "categories", "texts")
@@ -29,11 +31,13 @@ def parse(rows: pa.Table, source: Source, profile: Profile) -> pa.Table:
         occupation=occupation,
         pool=occupation if source.pool in (None, source.occupation) else cells[source.pool],
         score=_scores(cells, source.score, source, profile) if source.score else no_number,
-        unjudged=_unjudged(cells, source, len(rows)),
+        unjudged=unjudged_of(cells, source, len(rows)),
         date=_numbers(cells, source.date, "date", profile) if source.date else no_number,
         given=_numbers(cells, source.given, "number", profile) if source.given else no_number,
         attributes=packed(groups, len(rows)),
         **_features(cells, source, profile, len(rows)),
+        **_standing(cells, source, len(rows)),
+        **(_opening(cells, source.job, len(rows)) if source.job else {}),
     )
     if source.kept:
         return with_columns(parsed, kept=packed({name: as_text(cells[name]) for name in source.kept}, len(rows)))
@@ -51,13 +55,24 @@ def _scores(cells: Cells, column: str, source: Source, profile: Profile) -> pa.A
     return _numbers(cells, column, profile.kinds[column], profile)
 
 
-def _unjudged(cells: Cells, source: Source, row_count: int) -> pa.Array:
-    """For each row `undecided` or `withdrawn`, by its status, or null if it has been decided."""
-    if not source.status_column:
-        return pa.nulls(row_count, pa.string())
-    states = ["undecided" for _ in source.undecided] + ["withdrawn" for _ in source.withdrawn]
-    status = place_in((*source.undecided, *source.withdrawn), cells[source.status_column])
-    return pa.array(states).take(status.cast(pa.int64()))
+def _standing(cells: Cells, source: Source, row_count: int) -> dict[str, pa.Array]:
+    """The columns on knock-outs and documents, as far as the source has any."""
+    columns = {}
+    if source.requires:
+        conditions = {name: cells[condition_cell(name)].cast(pa.bool_()) for name in source.requires}
+        columns["conditions"] = packed(conditions, row_count)
+        columns |= standing.eligibility(columns["conditions"])
+    if source.documents:
+        checks = [pc.binary_join_element_wise(name, cells[check_cell(name)], ": ") for name in source.documents]
+        columns["check"] = standing.listed(checks)
+    return columns
+
+
+def _opening(cells: Cells, job: JobColumns, row_count: int) -> dict[str, pa.Array]:
+    """The cells that describe each row's job."""
+    texts = {role: as_text(cells[column]) for role, column in job.texts.items()}
+    minimums = {feature: read_as(cells[column], "number") for feature, column in job.minimums.items()}
+    return {"opening": packed(texts, row_count), "minimums": packed(minimums, row_count)}
 
 
 def _features(cells: Cells, source: Source, profile: Profile, row_count: int) -> dict[str, pa.Array]:

@@ -13,6 +13,7 @@ from fairrank.privacy import rare_names
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.intake import first_place, missing
 from fairrank.steps.intake.cells import GRADE, declared_kinds, kinds_to_try, stage_columns
+from fairrank.steps.intake.stages import Repeats
 from fairrank.steps.intake.tally import FILLED, check_value_count
 from fairrank.trained import Conventions
 
@@ -43,6 +44,8 @@ class Profile:
     """For each attribute, the groups of only a few people."""
     largest_pool: int
     """A lower bound, by which a pool that is too large is refused before it is gathered."""
+    repeats: Repeats
+    """What several rows of one application are taken for."""
     remarks: list[str]
     """Lines for the user on the codes, the stages that are in no list, and the statuses that count as decided."""
 
@@ -87,8 +90,15 @@ def profile(
         groups=groups,
         rare={name: _rare_groups(groups[name], holders[name]) for name in source.sensitive},
         largest_pool=max((row["rows"] for row in tallies["pools"]), default=0),
+        repeats=_repeats(source, trained),
         remarks=remarks,
     )
+
+
+def _repeats(source: Source, trained: Conventions) -> Repeats:
+    if trained.has_stage_rows:
+        return "merged"
+    return "stages" if source.score_order and source.id else "duplicates"
 
 
 def _counts_by_column(tallied: Records, label: str) -> dict[str, Counter[str]]:
@@ -180,8 +190,8 @@ def _remarks_on_stages(column: str, values: Collection[str], holders: Holders, s
     listed: list[str] = []
     if column == source.score:
         listed += source.score_order
-    if column == source.status_column:
-        listed += [*source.undecided, *source.withdrawn]
+    if column in source.status_columns:
+        listed += [*source.undecided, *source.withdrawn, *source.unread]
     unlisted = sorted(value for value in values if fold(value) not in map(fold, listed))
     if not unlisted:
         return

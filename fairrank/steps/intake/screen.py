@@ -72,8 +72,9 @@ def screen(sample: pa.Table, kinds: Mapping[str, str], config: Config) -> Tables
 def verdicts(findings: Sequence[Mapping[str, str]], source: Source) -> Verdicts:
     """Adds what the configuration says to the findings of `screen`. `source.allow` overrules the checks."""
     by_feature = {row["feature"]: {"status": row["status"], "reason": row["reason"]} for row in findings}
-    if source.status and source.status in source.features:
-        by_feature[source.status] = {"status": "leak", "reason": "It is the application's status."}
+    for name in source.named_statuses:
+        if name in source.features:
+            by_feature[name] = {"status": "leak", "reason": "It is the application's status."}
     if source.date and source.date in source.features:
         by_feature[source.date] = {"status": "empty", "reason": "It is the application's date, so its age is always 0."}
     for name, verdict in by_feature.items():

@@ -125,7 +125,8 @@ def _has_codes_sought(column: str, source: Source) -> bool:
     An input to score, which has no judgement, takes its model's codes. An empty list in `source.missing` says that
     the column has none.
     """
-    return bool(source.score) and not source.paper_protocol and source.missing.get(column) != ()
+    is_of_applicants = column in source.measured
+    return bool(source.score) and is_of_applicants and not source.paper_protocol and source.missing.get(column) != ()
 
 
 def _large_pools(occupations: pa.Array, pools: pa.Array) -> pa.Table:

@@ -8,17 +8,25 @@ import pyarrow.compute as pc
 
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import Array
-from fairrank.columns import APPLICATION, joined, single, sum_of, with_columns
+from fairrank.columns import APPLICATION, joined, records, sum_of, with_columns
 from fairrank.engines import Merge, Tables
 from fairrank.errors import InputError
-from fairrank.steps.intake import expectations, first_place
+from fairrank.steps.intake import expectations, first_place, stages
 from fairrank.steps.intake.identify import position
 
-MERGES: Mapping[str, Merge] = {"counts": sum_of("checked_rows", "failed_rows"), "reasons": first_place.merge}
+MERGES: Mapping[str, Merge] = {
+    "counts": sum_of("checked_rows", "failed_rows"),
+    "reasons": first_place.merge,
+    "stage_rows": sum_of("rows", "merged"),
+}
 
 
-def validate(rows: pa.Table, checks: Sequence[expectations.Check]) -> Tables:
-    """Makes `valid` and `quarantine` from whole pools, with the checks' `counts` and the quarantine's `reasons`."""
+def validate(rows: pa.Table, checks: Sequence[expectations.Check], repeats: stages.Repeats) -> Tables:
+    """Makes `valid` and `quarantine` from whole pools, with the checks' `counts` and the quarantine's `reasons`.
+
+    `stage_rows` counts the rows that were merged into another of the same application.
+    """
+    rows, extra_rows = stages.merge(rows, repeats)
     # An application that is undecided or withdrawn needs no score.
     score = pc.if_else(rows["unjudged"].is_valid(), 0.0, rows["score"])
     checked = expectations.validate(with_columns(rows, copy=_copy_numbers(rows), score=score), checks)
@@ -29,6 +37,7 @@ def validate(rows: pa.Table, checks: Sequence[expectations.Check]) -> Tables:
         "valid": valid.drop_columns(["problem", "unreadable"]),
         "quarantine": quarantine,
         "counts": checked.counts,
+        "stage_rows": records([{"rows": len(rows) + extra_rows, "merged": extra_rows}]),
         "reasons": first_place.count(quarantine, reason=quarantine["reason"]),
     }
 
@@ -70,7 +79,4 @@ def _preference(rows: pa.Table) -> Array:
     The order of the input decides only between rows that are alike in everything.
     """
     keys = [rows["problem"].is_valid(), rows["unjudged"], rows["score"].is_null(), pc.negate(rows["score"])]
-    for name in ("features", "categories", "attributes", "texts"):
-        keys += single(rows[name]).flatten()
-    keys += [rows[name] for name in ("date", "given", *first_place.PLACE)]
-    return position(keys)
+    return position([*keys, *stages.content_of(rows)])

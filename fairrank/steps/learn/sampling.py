@@ -85,7 +85,7 @@ def with_samples(applications: Applications, plans: pa.Table, config: Config) ->
     representative = np.zeros(len(people), np.int64)
     sampled = np.zeros(len(people), np.int64)
     for split in range(config.splits.count + 1):
-        is_trained = in_split(people, "trained", split)
+        is_trained = _teaches(applications, split)
         counted = _counted(applications, judgements, split, config.seed)
         rates = _rates(counted.pools, pool_order.plans_for(counted.pools, plans, split))
         representative_rate = rates.representative[pool] * is_trained
@@ -100,6 +100,10 @@ def with_samples(applications: Applications, plans: pa.Table, config: Config) ->
     return with_columns(people, sampled=sampled, representative=representative)
 
 
+def _teaches(applications: Applications, split: int) -> Array:
+    return in_split(applications.table, "trained", split) & ~applications.fails
+
+
 class _Counted(NamedTuple):
     pools: pa.Table
     is_case: Array
@@ -109,7 +113,7 @@ class _Counted(NamedTuple):
 def _counted(applications: Applications, judgements: Judgements, split: int, seed: int) -> _Counted:
     """Counts each pool's cases and controls. Only training rows count, so a held-out judgement changes no sample."""
     pools = applications.pools
-    is_trained = in_split(applications.table, "trained", split)
+    is_trained = _teaches(applications, split)
     is_control = judgements.controls(is_trained)
     cases = np.bincount(applications.pool[is_trained & ~is_control], minlength=len(pools))
     controls = np.bincount(applications.pool[is_trained & is_control], minlength=len(pools))

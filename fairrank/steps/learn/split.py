@@ -148,6 +148,8 @@ def assign_sides(
         tested[is_tested] |= 1 << split
         trained[is_trained] |= 1 << split
 
+    # Whoever fails a knock-out was rejected for that, and teaches nothing. Split 0 still counts them, as applicants.
+    trained[applications.fails] = 1
     people = with_columns(people, held_out=tested, trained=trained)
     training_pools = sampling.training_pools(applications.with_table(people), config)
     return {

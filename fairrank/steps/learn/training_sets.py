@@ -13,6 +13,7 @@ from fairrank.columns import single
 from fairrank.config import Config
 from fairrank.features.encoder import layout
 from fairrank.privacy.rule import LEAST_PEOPLE
+from fairrank.rankers.match import POINTS
 from fairrank.trained import Parts
 
 OPPOSITE = {"up": "down", "down": "up", "any": "any"}
@@ -20,7 +21,8 @@ OPPOSITE = {"up": "down", "down": "up", "any": "any"}
 
 def directed_columns(kinds: Mapping[str, str], parts: Parts, config: Config) -> tuple[Column, ...]:
     """Returns what each column of the features stands for, with the direction that the user gave it."""
-    directions: dict[str, str] = dict(config.source.directions)
+    # Meeting more of a job never costs points.
+    directions: dict[str, str] = dict.fromkeys(POINTS if config.source.job else (), "up") | config.source.directions
     for feature, direction in directions.items():
         if config.source.date and kinds.get(feature) == "date":
             directions[feature] = OPPOSITE[direction]  # It is read as an age, and a later date is a lower age.

@@ -15,6 +15,7 @@ from fairrank.errors import InputError
 from fairrank.features.encoder import layout
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.rankers import Ranker
+from fairrank.rankers.match import MINIMUMS, PREFERRED, TITLE
 from fairrank.trained import Parts
 
 LEAST_ROWS = 20
@@ -121,7 +122,8 @@ def remarks(counts: Counts, origin: str) -> list[str]:
             f"  {tied_people:,} people are ranked by lot, since everyone in their pool ties ({pools:,} such pools)"
         )
     for feature, total in totals.items():
-        if total.usable <= total.rows / 2:
+        # Many a job has no title, minimum or preferred skill.
+        if total.usable <= total.rows / 2 and feature not in (PREFERRED, MINIMUMS, TITLE):
             unusable = total.rows - total.usable
             lines.append(f"  {feature} is unusable in {unusable:,} of {total.rows:,} rows: {total.fault}")
     return lines

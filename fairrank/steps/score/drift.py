@@ -29,7 +29,8 @@ STORED = [*MOMENTS, "units_mean", "units_deviation"]
 
 def tally(people: Applications, predicted: Array, model: TrainedMethod) -> pa.Table | None:
     """For one bucket: the SUMS and what is STORED, for each occupation, figure and level."""
-    rows_of = people.by_occupation()
+    # The training rows hold nobody who fails a knock-out.
+    rows_of = people.by_occupation(np.flatnonzero(~people.fails))
     baselines = {occupation: model.baseline(occupation) for occupation in rows_of}
     baselines = {occupation: baseline for occupation, baseline in baselines.items() if baseline}
     if not baselines:

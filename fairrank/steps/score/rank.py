@@ -11,6 +11,8 @@ from fairrank.arrays.types import Array
 from fairrank.columns import APPLICATION, records, sum_of, with_columns
 from fairrank.engines import Merge, Tables
 from fairrank.steps.buckets import check_pool_size
+from fairrank.steps.intake import stages
+from fairrank.steps.intake.job_features import Matcher, match_rows
 from fairrank.steps.intake.validate import require_sound
 from fairrank.steps.learn import usage
 from fairrank.steps.score import drift, reasons
@@ -24,11 +26,16 @@ USAGE = pa.schema({"feature": pa.string(), "share": pa.float64()} | dict.fromkey
 MERGES: Mapping[str, Merge] = {"usage": sum_of(*USAGE_COUNTS), "drift": drift.merge}
 
 
-def score(rows: pa.Table, model: TrainedMethod, explain: Explain = "exact", watch: bool = False) -> Tables:
+def score(
+    rows: pa.Table, model: TrainedMethod, matcher: Matcher | None, explain: Explain = "exact", watch: bool = False
+) -> Tables:
     """Ranks whole pools of valid rows. It makes `scores`, their reasons, `usage`, and with `watch` the sums of `drift`.
 
-    The rows hold groups only for a method with a re-ranker.
+    The rows hold groups only for a method with a re-ranker. With a `matcher`, there is `evidence` too.
     """
+    evidence = None
+    if matcher:
+        rows, evidence = match_rows(rows, matcher)
     ranker = model.method.ranker
     people = Applications(rows, model.description.source, {} if ranker.reads_given else model.description.kinds)
     check_pool_size(int(np.bincount(people.pool).max()))
@@ -46,26 +53,32 @@ def score(rows: pa.Table, model: TrainedMethod, explain: Explain = "exact", watc
         how_ranked.append(_how_ranked(model, occupation, deployed, parts))
         if ranker.reads_given:
             usage_rows.append(_usage_of_given(ranking.predicted, model.description.source.given))
+        elif ranker.reads_job:
+            usage_rows.append(_usage_of_match(deployed, people, its_rows))
         elif deployed.method.ranker.learns:
             usage_rows += usage.count(people, its_rows, parts, people.features.flags(its_rows, parts))
         if explain != "none":
             points.add(deployed, its_rows, parts)
 
-    tied = _tied(people.pool, predicted, rank)
-    if ranker.learns or ranker.reads_given:
+    tied = _tied(people.pool, people.tier, predicted, rank)
+    if ranker.learns or ranker.is_fixed:
         usage_rows.append(_ranked_by_lot(people.pool, tied))
     return {
         "scores": _scores(people, model, rank, predicted, tied, records(how_ranked)),
         reasons_table(model): points.table(),
+        "evidence": evidence,
         "usage": pa.Table.from_pylist(usage_rows, USAGE),
         "drift": drift.tally(people, predicted, model) if watch else None,
     }
 
 
-def score_all_or_none(rows: pa.Table, model: TrainedMethod, explain: Explain) -> Tables:
+def score_all_or_none(
+    rows: pa.Table, model: TrainedMethod, matcher: Matcher | None, explain: Explain, repeats: stages.Repeats
+) -> Tables:
     """As `score`, for parsed rows that have not been validated. One bad row refuses them all."""
+    rows = stages.merge(rows, repeats).rows
     require_sound(rows)
-    return score(rows, model, explain)
+    return score(rows, model, matcher, explain)
 
 
 def reasons_table(model: TrainedMethod) -> str:
@@ -92,6 +105,12 @@ def _usage_of_given(predicted: Array, column: str | None) -> dict[str, Any]:
     return {"feature": column, "rows": len(predicted), "filled": filled, "usable": filled, "share": 1.0}
 
 
+def _usage_of_match(model: TrainedMethod, people: Applications, rows: Array) -> dict[str, Any]:
+    [(_, shares)] = model.inputs(people, rows, {})
+    known = int(np.isfinite(shares).any(axis=1).sum())
+    return {"feature": "The match with the job", "rows": len(rows), "filled": known, "usable": known, "share": 1.0}
+
+
 def _ranked_by_lot(pool: Array, tied: Array) -> dict[str, Any]:
     """Counts the people and the pools in which everyone has the same score."""
     ties_with_all = (tied > 0) & (tied + 1 == np.bincount(pool)[pool])
@@ -102,9 +121,9 @@ def _scores(
     people: Applications, model: TrainedMethod, rank: Array, predicted: Array, tied: Array, how_ranked: pa.Table
 ) -> pa.Table:
     """The rows of `scores`. `how_ranked` has a row for each occupation."""
-    columns = [*APPLICATION, "source_file", "row_number"]
-    if "kept" in people.table.column_names:
-        columns.append("kept")
+    optional = [name for name in ("kept", "eligible", "failed", "check") if name in people.table.column_names]
+    columns = [*APPLICATION, "source_file", "row_number", *optional]
+    without_knock_outs = {} if people.source.requires else {"eligible": True}
     # Beside the final rank, the blind score would show who was moved up, and so who is protected.
     is_hidden = np.full(len(people), model.method.reranker is not None)
     return with_columns(
@@ -114,18 +133,20 @@ def _scores(
         rank=rank,
         predicted_score=pa.array(predicted, mask=is_hidden | np.isinf(predicted)),
         tied=pa.array(tied, mask=is_hidden),
+        **without_knock_outs,
         **{name: how_ranked[name].take(people.occupation) for name in how_ranked.column_names},
     )
 
 
-def _tied(pool: Array, predicted: Array, rank: Array) -> Array:
-    """How many others in each row's pool have the same score. In the order of the ranks, they are neighbours."""
+def _tied(pool: Array, tier: Array, predicted: Array, rank: Array) -> Array:
+    """How many others in each row's pool and tier have the same score. By rank, they are neighbours."""
     sizes = np.bincount(pool)
     pool_starts = np.cumsum(sizes) - sizes
     order = np.empty(len(pool), int)
     order[pool_starts[pool] + rank - 1] = np.arange(len(pool))
     ordered_scores = predicted[order]
-    differs_from_last = (np.diff(pool[order]) != 0) | (ordered_scores[1:] != ordered_scores[:-1])
+    starts_a_list = (np.diff(pool[order]) != 0) | (np.diff(tier[order]) != 0)
+    differs_from_last = starts_a_list | (ordered_scores[1:] != ordered_scores[:-1])
     tie = np.cumsum(np.append(0, differs_from_last))
     tied = np.empty(len(pool), np.int32)
     tied[order] = np.bincount(tie)[tie] - 1

@@ -1,0 +1,54 @@
+"""Which words of a sentence are denied or only wished for: `no experience with SQL` shows no SQL."""
+
+from collections.abc import Sequence
+
+from fairrank.matching.language import Language, folded
+from fairrank.matching.sentences import Sentence, Word
+
+REACH = 4
+"""A word of knowing within so many words of a negation makes it deny all that follows."""
+
+
+def denied_words(sentence: Sentence, language: Language) -> set[int]:
+    """Returns where each denied word starts. `language` is the one that the sentence is written in.
+
+    A negation about something else denies only the next word: `with no downtime on Kubernetes` does show Kubernetes.
+    """
+    words = sentence.words
+    denied: list[Word] = []
+    for place, word in enumerate(words):
+        if word.folded not in language["negations"] or _is_no_negation(sentence, word):
+            continue
+        following = words[place + 1 :]
+        in_its_item = [later for later in following if later.item == word.item]
+        if all(later.folded in language["knowing"] for later in in_its_item) and _follows_a_label(sentence, place):
+            # As in `SQL: none`, or `SQL (no experience)`.
+            denied += [earlier for earlier in words if earlier.item == word.item - 1]
+        elif any(later.folded in language["knowing"] for later in in_its_item[:REACH]):
+            denied += _up_to_a_contrast(following, language)
+        else:
+            content = [later for later in in_its_item if later.folded not in language.function_words]
+            denied += _up_to_a_contrast(content[:1], language)
+    if wish := language["wishing"].search(folded(sentence.text)):
+        denied += _up_to_a_contrast([word for word in words if word.start >= wish.end()], language)
+    return {word.start for word in denied}
+
+
+def _is_no_negation(sentence: Sentence, word: Word) -> bool:
+    """The `t` of `haven't` negates, and that of `T-SQL` does not. Nor does the `no` of `no-code`."""
+    if word.folded == "t":
+        return sentence.text[word.start - 1 : word.start] not in ("'", "’")
+    return sentence.text[word.end : word.end + 1] == "-"
+
+
+def _follows_a_label(sentence: Sentence, place: int) -> bool:
+    words = sentence.words
+    between = sentence.text[words[place - 1].end : words[place].start] if place else ""
+    return any(mark in between for mark in ":(-–—")
+
+
+def _up_to_a_contrast(words: Sequence[Word], language: Language) -> Sequence[Word]:
+    for place, word in enumerate(words):
+        if word.folded in language["contrasts"]:
+            return words[:place]
+    return words

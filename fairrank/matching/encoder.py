@@ -1,0 +1,141 @@
+"""The multilingual encoder, which says how near two short phrases are in meaning. It runs on this machine."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from xxhash import xxh128
+
+from fairrank.arrays.types import Array
+from fairrank.errors import UsageError
+from fairrank.locations import absolute
+from fairrank.progress import say
+
+WEIGHTS = "model.safetensors"
+"""The one format of weights that holds no code."""
+DOWNLOADED = ["*.json", "*.model", "*.txt", WEIGHTS, f"*/{WEIGHTS}"]
+WAYS_ON = (
+    "There are two ways on. Save the model in a folder, and name that as the encoder (matching.encoder, or --encoder "
+    "for `match`). Or match by words alone (matching.encoder: null, or --encoder none), which finds fewer skills in "
+    "résumés in other languages."
+)
+MOST_REMEMBERED = 200_000
+"""Phrases whose vectors a process keeps. They take 300 MB."""
+BATCH = 128
+
+
+class EncoderId(NamedTuple):
+    """Which encoder a model was trained with. It is stored with the model."""
+
+    name: str
+    """A name on the model hub, or a folder."""
+    revision: str | None
+    """The hub's commit."""
+    digest: str
+    """Of the weights."""
+
+
+def find(name: str, revision: str | None = None) -> EncoderId:
+    """Identifies the encoder in a folder or on the hub, and downloads it unless this machine has it."""
+    if Path(name).expanduser().is_dir():
+        name = absolute(name)
+    folder = _folder(name, revision)
+    digest = xxh128()
+    with (folder / WEIGHTS).open("rb") as weights:
+        while block := weights.read(1 << 24):
+            digest.update(block)
+    return EncoderId(name, None if Path(name).is_dir() else folder.name, digest.hexdigest())
+
+
+def find_again(trained: EncoderId, other_name: str | None = None) -> EncoderId:
+    """Finds the encoder that a model was trained with, perhaps in another place. Other weights are refused."""
+    encoder = find(other_name) if other_name else find(trained.name, trained.revision)
+    if encoder.digest != trained.digest:
+        raise UsageError(
+            f"The encoder {encoder.name} has other weights than the one that the model was trained with. "
+            "Name a folder that holds those in matching.encoder, or train again."
+        )
+    return encoder
+
+
+def _folder(name: str, revision: str | None) -> Path:
+    folder = Path(name) if Path(name).is_dir() else _from_hub(name, revision)
+    if not (folder / WEIGHTS).is_file():
+        raise UsageError(f"The encoder {name} has no file {WEIGHTS}. {WAYS_ON}")
+    return folder
+
+
+def _from_hub(name: str, revision: str | None) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(name, WEIGHTS, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached).parent
+        say(f"  Downloading the encoder {name} from the model hub")
+        return Path(snapshot_download(name, revision=revision, allow_patterns=DOWNLOADED))
+    except Exception as error:  # The hub's client has errors of many kinds, with no common base.
+        raise UsageError(
+            f"The encoder {name} is no folder, and could not be had from the model hub ({type(error).__name__}). "
+            f"{WAYS_ON}"
+        ) from None
+
+
+class Encoder:
+    """Turns phrases into vectors of length 1, each once. The model is loaded when the first phrase needs it."""
+
+    def __init__(self, identity: EncoderId) -> None:
+        self._identity = identity
+        self._model: Any = None
+        self._vectors: dict[str, Array] = {}
+        self._lock = Lock()
+
+    def vectors(self, phrases: Iterable[str]) -> dict[str, Array]:
+        wanted = set(phrases)
+        with self._lock:
+            if len(self._vectors) > MOST_REMEMBERED:
+                self._vectors = {}
+            if new := sorted(wanted - self._vectors.keys()):
+                self._vectors.update(zip(new, self._encode(new), strict=True))
+            return {phrase: self._vectors[phrase] for phrase in wanted}
+
+    def _encode(self, phrases: Sequence[str]) -> Array:
+        if self._model is None:
+            self._model = load(self._identity)
+        encoded = self._model.encode(
+            list(phrases), batch_size=BATCH, normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(encoded, np.float32)
+
+
+def load(identity: EncoderId) -> Any:
+    """Imports the library and loads the model, which takes several seconds."""
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    folder = _folder(identity.name, identity.revision)
+    try:
+        return SentenceTransformer(
+            str(folder),
+            device="cpu",
+            local_files_only=True,
+            trust_remote_code=False,
+            model_kwargs={"use_safetensors": True},
+        )
+    except Exception as error:
+        raise UsageError(
+            f"The encoder {identity.name} could not be loaded ({type(error).__name__}). {WAYS_ON}"
+        ) from None
+
+
+@cache
+def encoder_of(identity: EncoderId) -> Encoder:
+    """This process's one encoder of that identity."""
+    return Encoder(identity)

@@ -1,0 +1,37 @@
+"""A sheet of a workbook, in which users' text stays text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+LONGEST_TEXT = 255
+"""Excel may show a longer cell in the text format as ####."""
+
+
+def add_sheet(
+    book: Workbook, title: str, header: Sequence[str], rows: Iterable[Iterable[Any]], widths: list[int]
+) -> None:
+    """Adds a sheet with a bold header that stays in view. No text in it can become a formula."""
+    sheet = book.create_sheet(title)
+    sheet.freeze_panes = "A2"
+    for place, width in enumerate(widths, 1):
+        sheet.column_dimensions[get_column_letter(place)].width = width
+
+    def cell(value: Any, bold: bool = False) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        # Left to itself, openpyxl takes `=1+1` for a formula. The format keeps it text when someone edits the cell.
+        text.data_type = "s"
+        text.number_format = "@" if len(value) <= LONGEST_TEXT else "General"
+        text.font = Font(bold=bold)
+        return text
+
+    sheet.append([cell(name, bold=True) for name in header])
+    for row in rows:
+        sheet.append([cell(value) for value in row])

@@ -1,0 +1,1 @@
+"""Résumés and other files that belong to one applicant each."""
