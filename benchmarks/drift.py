@@ -51,8 +51,9 @@ def trained(past: pd.DataFrame, features: tuple[str, ...]) -> TrainedMethod:
 
 def read(model: TrainedMethod, rows: pd.DataFrame) -> pa.Table:
     """Parses applicants as `score` does. It is done once for all nights."""
-    reader = reader_for(model, callers_data.origin(rows, {}), allow_sensitive=False)
-    with callers_data.inputs(rows, reader.source) as inputs:
+    origin = callers_data.origin(rows, {})
+    reader = reader_for(model, origin.source, allow_sensitive=False)
+    with callers_data.inputs(origin.tables, reader.source) as inputs:
         engine = inputs.engine
         typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader)
         return engine.collect(engine.apply(lambda rows: {"rows": rows}, rows=typed.rows)["rows"])

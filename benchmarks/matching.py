@@ -34,6 +34,8 @@ from .role_words import SKILLS, SYNONYMS
 
 SEEDS = tuple(map(int, os.environ.get("SEEDS", "701 702 703").split()))
 """The default ones were not used in development."""
+ENCODER = os.environ.get("ENCODER", DEFAULT_ENCODER)
+"""For the part `languages`."""
 FAIRRANK = [sys.executable, "-m", "fairrank.jobs"]
 LOAD_ENCODER = f"from fairrank.matching import encoder; encoder.load(encoder.find({DEFAULT_ENCODER!r}))"
 
@@ -95,7 +97,7 @@ def languages() -> None:
             Applicant(jobs[skills], [Cell(resume)], {}, openings.THIS_YEAR)
             for skills, resume in zip(rows["Required Skills"], rows.resume, strict=True)
         ]
-        for way, encoder in {"words": None, "encoder": encoders.encoder_of(encoders.find(DEFAULT_ENCODER))}.items():
+        for way, encoder in {"words": None, "encoder": encoders.encoder_of(encoders.find(ENCODER))}.items():
             for person, evidence in zip(rows.itertuples(), assess(applicants, encoder), strict=True):
                 for entry in evidence:
                     skill = entry.requirement.text

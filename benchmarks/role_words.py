@@ -93,7 +93,7 @@ TITLES = {
     "Engineering": "Backend Developer, Platform Engineer, Test Engineer, Web Developer, Research Engineer",
     "Data": "Data Analyst, Reporting Analyst, Research Analyst, Pricing Analyst, Survey Analyst",
     "Nursing": "Ward Nurse, Emergency Nurse, Community Nurse, Clinic Nurse, Hospice Nurse",
-    "Finance": "Staff Accountant, Payroll Specialist, Internal Auditor, Financial Analyst, Tax Accountant",
+    "Finance": "Staff Accountant, Billing Specialist, Internal Auditor, Financial Analyst, Tax Accountant",
     "Sales": "Account Executive, Sales Representative, Sales Manager, Inside Sales Agent, Partner Manager",
     "Logistics": "Warehouse Lead, Transport Planner, Stock Controller, Shift Supervisor, Purchasing Agent",
 }
@@ -119,7 +119,7 @@ Benefits
 - A budget for courses in {6}
 
 {company} is an equal opportunity employer. We hire without regard to race, religion, gender or age.""",
-    """We are looking for a colleague to join a young team at {company}. You must have experience with {0}, {1} and {2}. \
+    """We are looking for a colleague to join our young team. You must have experience with {0}, {1} and {2}. \
 {3} is required. Knowledge of {4} or {5} is a plus. No experience with {6} is needed. We offer a competitive salary.""",
 )
 COMPANIES = ("Northfield", "Lakeside Group", "Harbour and Stone", "Redwood Partners", "Eastgate", "Bluebell Services")
@@ -183,7 +183,7 @@ WORDING = {
         (
             "Zuständig für {} in einem großen Team",
             "Neue Kollegen in {} geschult",
-            "Tägliche Arbeit mit {} an zwei Orten",
+            "Tägliche Arbeit mit {}",
         ),
         ("Keine Erfahrung mit {}.", "Noch keine Kenntnisse in {}."),
         "heute",

@@ -30,7 +30,7 @@ def denied_words(sentence: Sentence, language: Language) -> set[int]:
             content = [later for later in in_its_item if later.folded not in language.function_words]
             denied += _up_to_a_contrast(content[:1], language)
     if wish := language["wishing"].search(folded(sentence.text)):
-        denied += _up_to_a_contrast([word for word in words if word.start >= wish.end()], language)
+        denied += _up_to_a_contrast([word for word in words if word.start >= wish.start()], language)
     return {word.start for word in denied}
 
 

@@ -3,13 +3,15 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from fairrank.matching.language import Language, folded
 from fairrank.matching.sentences import BULLET, WORD, lines_of, sentences_in, without_bullet
 
-Part = Literal["must", "may", "duties", "offers"]
-"""What a part of a description holds. The names are those of the lists in languages.yaml."""
+Part = Literal["must", "may", "duties", "offers", "seeking", "other"]
+"""What a part of a description holds. The names are those of the lists in languages.yaml. `other` has no known heading,
+or one that says nothing."""
 
 LINE_TAG = re.compile(r"</?(?:p|br|div|ul|ol|h\d|tr)\b[^<>]*>|</li>", re.IGNORECASE)
 ITEM_TAG = re.compile(r"<li\b[^<>]*>", re.IGNORECASE)
@@ -41,7 +43,7 @@ def title_and_rest(description: str, language: Language) -> tuple[str | None, st
         return first_line[label.end() :].strip(), rest
     first_line = first_line.strip()
     is_short = len(first_line.split()) <= MOST_TITLE_WORDS and not first_line.endswith(".") and ":" not in first_line
-    if rest.strip() and is_short and not BULLET.match(first_line) and _heading(first_line, language) is None:
+    if rest.strip() and is_short and not BULLET.match(first_line) and _heading(first_line, False, language) is None:
         return first_line, rest
     return None, description
 
@@ -57,69 +59,85 @@ def asked_in(description: str, language: Language) -> list[Asked]:
         if own_part := _part_of(text, part, is_listed, language):
             asked.append(Asked(sentence, own_part))
         elif not language["company"].search(text) and not _is_waived(text, language):
-            plain_statements.append(Asked(sentence, "must"))
+            plain_statements.append(Asked(sentence, "seeking"))
     return asked or plain_statements
 
 
-def _sentences_by_part(description: str, language: Language) -> Iterator[tuple[str, Part | None, bool]]:
+def _sentences_by_part(description: str, language: Language) -> Iterator[tuple[str, Part, bool]]:
     """Yields each sentence with the part that it stands in, and whether it is an item of a list."""
-    part: Part | None = None
+    part: Part = "other"
     was_listed = False
-    for line in lines_of(description):
+    lines = lines_of(description)
+    for line, next_line in zip_longest(lines, lines[1:], fillvalue=""):
         is_listed = bool(BULLET.match(line))
         line = without_bullet(line)
-        if not is_listed and (heading := _heading(line, language)):
+        opens_something = line.endswith(":") or bool(BULLET.match(next_line))
+        if not is_listed and (heading := _heading(line, opens_something, language)):
             part = heading
             was_listed = False
             continue
         if was_listed and not is_listed and len(line.split()) >= LEAST_PROSE_WORDS and part != "offers":
-            part = None  # A paragraph under a list is no item of it.
+            part = "other"  # A paragraph under a list is no item of it.
         was_listed = is_listed
         line_part = part
         for sentence in sentences_in(line):
             label, colon, rest = sentence.partition(":")
             if colon and len(label.split()) <= MOST_HEADING_WORDS:
-                # Any other label, as in `Location: Leeds`, says what kind of thing follows.
-                line_part = _heading(label, language) or _part_of(folded(label), line_part, is_listed, language)
+                # A label such as `Languages` or `Location` only says what kind of thing follows.
+                own_part = _heading(label, False, language) or _part_of(folded(label), line_part, is_listed, language)
+                line_part = own_part or line_part
                 sentence = rest.strip()
-                if not sentence:
-                    part = line_part = _heading(label, language) or _part_of(folded(label), None, False, language)
             if sentence:
                 yield sentence, line_part, is_listed
 
 
-def _heading(line: str, language: Language) -> Part | None:
-    """The part that a line opens. `Benefits` opens one, and the skill `Benefits administration` does not."""
+def _heading(line: str, opens_something: bool, language: Language) -> Part | None:
+    """The part that a line opens, if it is a heading.
+
+    `Benefits` is one by its words. `Benefits administration` is a skill, unless it ends in a colon or a list follows.
+    """
     words = WORD.findall(folded(line))
-    if not 0 < len(words) <= MOST_HEADING_WORDS:
+    if not 0 < len(words) <= MOST_HEADING_WORDS or line.endswith(".") or ":" in line[:-1]:
         return None
-    parts: tuple[Part, ...] = ("offers", "may", "duties", "must")
-    named = [part for part in parts if any(word in language[f"{part}_heading"] for word in words)]
+    parts: tuple[Part, ...] = ("offers", "may", "must", "duties")
     lists = [language[f"{name}_heading"] for name in (*parts, "any")]
-    if not all(word in language.function_words or any(word in known for known in lists) for word in words):
-        # As in `About Acme` and `Why Acme?`.
-        return "offers" if words[0] in (*ABOUT, "why") and not line.endswith(".") else None
-    text = " ".join(words)
-    if text in ("who you are", "what we are looking for") or (language["must"].search(text) and "may" not in named):
+    is_known = all(word in language.function_words or any(word in known for known in lists) for word in words)
+    is_about = words[0] in (*ABOUT, "why")
+    if not (is_known or opens_something or is_about):
+        return None
+    if named := [part for part in parts if any(word in language[f"{part}_heading"] for word in words)]:
+        return named[0]
+    if "you" in words:  # As in `About you` and `Who you are`.
         return "must"
-    return named[0] if named else None
+    if is_about or language["company"].search(" ".join(words)):
+        return "offers"
+    return _part_of(" ".join(words), "other", False, language) or "other"
 
 
-def _part_of(text: str, part: Part | None, is_listed: bool, language: Language) -> Part | None:
+def _part_of(text: str, part: Part, is_listed: bool, language: Language) -> Part | None:
     """What a folded sentence asks, by its own words or else by the part that it stands in."""
     if language["may"].search(text) and part != "duties":
         return "may"
     if _is_waived(text, language):
         return None
-    if part in ("must", "may"):
+    if part != "other":
         return part
-    if part is None and language["must"].search(text):
-        return "must"
-    if part == "duties" or language["duties"].search(text):
-        return "duties"
-    if language["knowing"].search(text) and not language["company"].search(text):
+    for own_part in ("must", "seeking", "duties"):
+        if language[own_part].search(text):
+            return own_part
+    if language["knowing"].search(text) and _is_about_the_applicant(text, language):
         return "must"
     return "duties" if is_listed else None
+
+
+def _is_about_the_applicant(text: str, language: Language) -> bool:
+    """`Solid experience with SQL` is, and `Acme is a maker of pumps with 30 years of experience` is not."""
+    if language["company"].search(text):
+        return False
+    words = WORD.findall(text)
+    opening = next((word for word in words if word not in language.function_words), "")
+    opens_as_a_wish = opening.isdigit() or opening in language["filler"] or opening in language["knowing"]
+    return opens_as_a_wish or "you" in words or len(words) < LEAST_PROSE_WORDS
 
 
 def _is_waived(text: str, language: Language) -> bool:

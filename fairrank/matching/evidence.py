@@ -8,7 +8,7 @@ from fairrank.matching.phrases import Phrase, places_of, spelt_out_in
 from fairrank.matching.requirements import Job, Requirement
 from fairrank.matching.sentences import Sentence
 from fairrank.matching.texts import Cell, Text, sentences_of
-from fairrank.matching.translations import Translation, foreign_phrases, targets_of, translations
+from fairrank.matching.translations import Translation, translated
 from fairrank.matching.years import years_shown
 
 MET_FROM = 2 / 3
@@ -42,36 +42,17 @@ def assess(applicants: Sequence[Applicant], encoder: Encoder | None) -> Iterator
     for start in range(0, len(applicants), APPLICANTS_AT_A_TIME):
         batch = applicants[start : start + APPLICANTS_AT_A_TIME]
         texts = [[Text(cell, applicant.job.language) for cell in applicant.cells] for applicant in batch]
-        translated = _translated(batch, texts, encoder) if encoder else [[] for _ in batch]
-        for applicant, their_texts, their_translations in zip(batch, texts, translated, strict=True):
+        jobs = [applicant.job for applicant in batch]
+        translations = translated(jobs, texts, encoder) if encoder else [[] for _ in batch]
+        for applicant, their_texts, their_translations in zip(batch, texts, translations, strict=True):
             yield [
                 _evidence(requirement, applicant, their_texts, their_translations)
                 for requirement in applicant.job.requirements
             ]
 
 
-def _translated(
-    applicants: Sequence[Applicant], texts: Sequence[Sequence[Text]], encoder: Encoder
-) -> list[list[Translation]]:
-    """For each applicant, what their text in other languages holds of the job."""
-    targets = {job: targets_of(job) for job in {applicant.job for applicant in applicants}}
-    phrases = []
-    wanted: set[str] = set()
-    for applicant, their_texts in zip(applicants, texts, strict=True):
-        foreign = [phrase for text in their_texts for phrase in foreign_phrases(text)] if targets[applicant.job] else []
-        phrases.append(foreign)
-        if foreign:
-            wanted.update(phrase.text for phrase in foreign)
-            wanted.update(target.text for target in targets[applicant.job])
-    vectors = encoder.vectors(wanted)
-    return [
-        list(translations(foreign, targets[applicant.job], vectors)) if foreign else []
-        for applicant, foreign in zip(applicants, phrases, strict=True)
-    ]
-
-
 def _evidence(
-    requirement: Requirement, applicant: Applicant, texts: Sequence[Text], translated: Sequence[Translation]
+    requirement: Requirement, applicant: Applicant, texts: Sequence[Text], translations: Sequence[Translation]
 ) -> Evidence:
     if requirement.feature:
         value = applicant.numbers[requirement.feature]
@@ -87,10 +68,10 @@ def _evidence(
         for text in texts:
             if quote := _quote_of(phrase, text):
                 return Evidence(requirement, True, 1.0, quote)
-    its_translations = [found for found in translated if found.target.requirement is requirement]
+    its_translations = [found for found in translations if found.target.requirement is requirement]
     if its_translations and requirement.kind != "statement":
-        foreign = its_translations[0].foreign
-        return Evidence(requirement, True, 1.0, foreign.sentence.quote(foreign.position))
+        stretch = its_translations[0].stretch
+        return Evidence(requirement, True, 1.0, stretch.sentence.quote(stretch.position))
     if requirement.kind == "skill":
         return Evidence(requirement, False, 0.0)
     return _in_part(requirement, applicant.job, texts, its_translations)
@@ -117,7 +98,9 @@ def _quote_of(phrase: Phrase, text: Text) -> str | None:
     return None
 
 
-def _in_part(requirement: Requirement, job: Job, texts: Sequence[Text], translated: Sequence[Translation]) -> Evidence:
+def _in_part(
+    requirement: Requirement, job: Job, texts: Sequence[Text], translations: Sequence[Translation]
+) -> Evidence:
     """Credits the words of a statement or title that the applicant has, each once, by their rarity."""
     weights = job.weights[requirement]
     held: dict[Sentence, set[str]] = {}
@@ -127,8 +110,8 @@ def _in_part(requirement: Requirement, job: Job, texts: Sequence[Text], translat
                 if denied := text.denied(sentence):
                     stems &= {word.stem for word in sentence.words if word.start not in denied}
                 held[sentence] = stems
-    for target, foreign in translated:
-        held.setdefault(foreign.sentence, set()).update(target.stems.intersection(weights))
+    for target, stretch in translations:
+        held.setdefault(stretch.sentence, set()).update(target.stems.intersection(weights))
 
     def share_of(stems: set[str]) -> float:
         # In the job's order, since a sum's last bits depend on it.

@@ -32,9 +32,12 @@ SAME_WORDS = {
     **dict.fromkeys(("msc", "m.s", "m.sc", "m.a"), "master"),
 }
 GENDERED_ENDING = re.compile(r"(?<=\w{3})(?:wom[ae]n|person)$")
+BRITISH_ENDING = re.compile(r"(?<=\w{3}[iy])s(?=ations?$|ing$|ed$)")
+LEAST_FUNCTION_WORDS = 2
 MOST_REMEMBERED = 500_000
 COMMONEST_ZIPF = 8
 """On the Zipf scale `the` has nearly 8, an everyday word 5, and a word of the trade 3 or less."""
+EVERYDAY_ZIPF = 4.3
 RAREST_ZIPF = 3
 KNOWN_ZIPF = 2.5
 """A rarer word is taken not to belong to the language."""
@@ -66,9 +69,9 @@ _FOLDED_LETTERS = Memo(_folded_letter)
 
 
 def _neutral(written: str) -> str:
-    """Returns a folded word, in one form for both genders: `Saleswoman` is `salesman`."""
+    """Returns a folded word, in one form for both genders and both sides of the Atlantic."""
     word = folded(written)
-    return SAME_WORDS.get(word) or GENDERED_ENDING.sub("man", word)
+    return SAME_WORDS.get(word) or BRITISH_ENDING.sub("z", GENDERED_ENDING.sub("man", word))
 
 
 NEUTRAL = Memo(_neutral)
@@ -117,6 +120,9 @@ class Language:
         """How much a word says. It comes from the language at large, so that no other applicant has a part in it."""
         return COMMONEST_ZIPF - max(self._zipf[written], RAREST_ZIPF)
 
+    def is_everyday(self, written: str) -> bool:
+        return max(self._zipf[written], self._zipf[written.removesuffix("s")]) >= EVERYDAY_ZIPF
+
     def has_word(self, written: str) -> bool:
         return self._zipf[written] >= KNOWN_ZIPF
 
@@ -142,15 +148,17 @@ def language(code: str) -> Language:
 def language_of(words: Iterable[str]) -> Language | None:
     """Returns the language that has most of these words among its function words, or None if they are too few."""
     languages_of = _languages_of_words()
-    counts: Counter[str] = Counter()
-    for word, uses in Counter(words).items():
-        # A capital alone is more often an initial or a skill than a word.
-        if len(word) > 1:
+    uses: Counter[str] = Counter()
+    different: Counter[str] = Counter()
+    for word, count in Counter(words).items():
+        # `Care` in a list of skills is no Romanian pronoun, and one letter may be anything.
+        if len(word) > 1 and word.islower():
             for code in languages_of.get(NEUTRAL[word], ()):
-                counts[code] += uses
+                uses[code] += count
+                different[code] += 1
     # Of equal counts the first in the file wins, which is English.
-    best = max(_lists(), key=lambda code: counts[code])
-    return language(best) if counts[best] >= 2 else None
+    best = max(_lists(), key=lambda code: (different[code] >= LEAST_FUNCTION_WORDS, uses[code]))
+    return language(best) if different[best] >= LEAST_FUNCTION_WORDS else None
 
 
 @cache

@@ -10,6 +10,8 @@
 #   wishing       words for wanting to have one
 #   filler        other words around a skill that are no part of it
 #   must, may     words that make something required, or only preferred
+#   seeking       words that say whom the employer wants, and `having` those that go on to what they should have
+#   purposes      words that go on to what they are wanted for
 #   duties        words that say what the job will be
 #   company       words by which the employer speaks of itself
 #   offers        words of benefits and boilerplate
@@ -41,8 +43,11 @@ en:
     relevant, related, similar, equivalent, hands, working, practical, professional, track record, ideal, successful,
     candidate*, applicant*, someone, person, looking, seeking, hiring, bring, hold, holds, possess, valid, current,
     highly, strongly, considered, least, one, field, role, position, job, nice, comfortable, degree, big, essential,
-    year, years, expert, command
-  must: must, require*, need*, essential, mandatory, at least, minimum, should have, looking for, seeking, you have
+    year, years, expert, command, colleague, written, verbal, oral
+  must: must, require*, need*, essential, mandatory, at least, minimum, should have, you have
+  seeking: looking for, seeking, seeks, hiring
+  having: with, who
+  purposes: to join, to help, to lead, to work, to support, to build, to run, to manage
   may: >-
     prefer*, nice to have, nice-to-have*, a plus, a big plus, bonus, desirable, desired, ideally, advantage*, an asset,
     optional, helpful, beneficial, good to have
@@ -54,15 +59,15 @@ en:
     competitive salary, competitive pay, salary range, pay range, per hour, per year, signing bonus, annual bonus,
     stock options, to apply, apply now, apply online, send your, submit your, privacy notice, you will receive,
     you will get, you'll get, you will enjoy, learning budget, training budget, gym membership
-  offers_heading: benefit*, perks, offer*, compensation, salary, pay, why, company, us, culture, apply, opportunity, values, mission, get, are
+  offers_heading: benefit*, perks, offer*, compensation, salary, pay, culture, apply, opportunity, values, mission, get
   may_heading: prefer*, nice, bonus, plus, pluses, desirable, desired, optional, extra, additional
   duties_heading: responsibilit*, duties, role, do, doing, tasks, position, job, overview, summary, description, functions, day
-  must_heading: requir*, qualification*, must, skills, experience, bring, need*, looking, essential*, you, profile, competenc*, education
-  any_heading: key, main, minimum, basic, core, technical, haves, points, join, work, equal, knowledge, abilities, good, criteria, here, it
+  must_heading: requir*, qualification*, must, skills, experience, bring, need*, looking, essential*, profile, competenc*, education
+  any_heading: key, main, minimum, basic, core, technical, haves, points, join, work, equal, knowledge, abilities, good, criteria, here, it, us, company
   traits: >-
     young*, youthful, mature, recent grad*, new grad*, fresh grad*, digital native*, years old, years of age, age, aged,
     retired, able-bodied, able bodied, in good health, physically fit, native, childless, no children, attractive,
-    nationals, accent
+    nationals, an accent, no accent
   seniority: senior, junior, sr, jr, principal, trainee, entry, level, mid, i, ii, iii, iv, remote, hybrid, full, part, time
   years: years, year, yrs
   present: present, current, now, today, date
@@ -73,7 +78,7 @@ es:
     el, la, los, las, un, una, unos, unas, y, e, o, u, de, del, al, a, en, con, sin, por, para, que, como, se, su, sus, es,
     son, ser, fue, ha, he, han, tengo, tiene, lo, le, mi, mis, tu, yo, ella, no, ni, mas, muy, entre, sobre, durante, este,
     esta, pero, nuestro, nuestra, tambien
-  links: de, del, al, la, los, las, en, a
+  links: de, del, al, la, los, las, en, a, por
   negations: no, sin, nunca, ni, ningun*, carezco
   contrasts: pero, aunque, sino, amplia, anos
   and: y, e, incluyendo, como
@@ -81,7 +86,9 @@ es:
   knowing: experiencia*, conocimiento*, dominio, capacidad*, habilidad*, conozco, usado, utilizado, trabajado, familiariz*
   wishing: quiero aprender, gustaria aprender, ganas de aprender, deseo aprender
   filler: amplia, solid*, buen*, excelente*, demostrable, previa, avanzad*, alto, nivel, candidat*, persona, tener, menos, muy
-  must: imprescindible*, requiere*, requerid*, necesari*, obligatori*, debe*, minim*, al menos, buscamos
+  must: imprescindible*, requiere*, requerid*, necesari*, obligatori*, debe*, minim*, al menos
+  seeking: buscamos, se busca
+  having: con, que
   may: deseable*, valorara*, valorable*, preferible*, preferente*, idealmente
   duties: seras, encargaras, responsable de
   company: somos, nuestra, nuestro, fundada
@@ -109,7 +116,9 @@ de:
   knowing: erfahrung*, berufserfahrung*, kenntnis*, vorkenntnis*, umgang, fahigkeit*, vertraut, gearbeitet
   wishing: mochte lernen, mochte ich
   filler: gut*, fundiert*, sicher, sicheren, sicherer, mehrjahrig*, praktisch*, abgeschlossen*, verfug*, bringst, bringen
-  must: erforderlich, voraussetzung*, mindestens, muss*, zwingend, suchen
+  must: erforderlich, voraussetzung*, mindestens, muss*, zwingend
+  seeking: suchen
+  having: mit
   may: wunschenswert, von vorteil, idealerweise, bevorzugt
   duties: verantwort*
   company: wir, unser*, gegrundet
@@ -136,7 +145,9 @@ fr:
   knowing: connaissance*, maitris*, capacite*, utilise
   wishing: souhaite apprendre, envie d'apprendre
   filler: bon, bonne*, solide*, excellent*, confirme*, moins, justifiez
-  must: requis*, exige*, indispensable*, obligatoire*, au moins, recherchons
+  must: requis*, exige*, indispensable*, obligatoire*, au moins
+  seeking: recherchons
+  having: avec, qui
   may: souhait*, un plus, un atout, apprecie*, idealement
   duties: serez, charge de
   company: nous, notre, fondee
@@ -163,7 +174,9 @@ pt:
   knowing: experiencia*, conhecimento*, dominio, capacidade*, habilidade*
   wishing: quero aprender, gostaria de aprender
   filler: boa, bom, bons, solid*, excelente*, comprovada, avancad*, menos, ter
-  must: obrigatori*, necessari*, exigid*, minim*, pelo menos, procuramos
+  must: obrigatori*, necessari*, exigid*, minim*, pelo menos
+  seeking: procuramos
+  having: com
   may: desejave*, diferencia*, preferencia*
   duties: responsavel por
   company: somos, nossa, nosso
@@ -190,7 +203,9 @@ it:
   knowing: esperienz*, conoscenz*, capacita, padronanza
   wishing: vorrei imparare, voglio imparare
   filler: buon*, ottim*, solid*, pregressa, comprovata
-  must: richiest*, necessari*, obbligatori*, almeno, cerchiamo
+  must: richiest*, necessari*, obbligatori*, almeno
+  seeking: cerchiamo
+  having: con
   may: gradit*, preferibil*, preferenzial*
   duties: occupera*
   company: siamo, nostra, nostro
@@ -217,7 +232,9 @@ nl:
   knowing: ervaring, werkervaring, kennis, vaardighe*
   wishing: wil leren, graag leren
   filler: goede, ruime, aantoonbare, uitstekende
-  must: vereist*, minimaal, moet, zoeken
+  must: vereist*, minimaal, moet
+  seeking: zoeken
+  having: met
   may: pre, voorkeur, pluspunt*
   duties: verantwoordelijk
   company: wij, onze, ons
@@ -244,12 +261,14 @@ ro:
   knowing: experient*, cunost*, cunoaster*, abilitat*, capacitat*
   wishing: doresc sa invat, vreau sa invat
   filler: bun*, solid*, excelent*, dovedit*, avansat*, putin
-  must: necesar*, obligatori*, trebuie, minim*, cel putin, cautam
+  must: necesar*, obligatori*, trebuie, minim*, cel putin
+  seeking: cautam
+  having: cu
   may: avantaj*, preferabil*, de preferat, constituie un plus
   duties: vei, va
   company: suntem, noastra, nostru
   offers: oferim, egalitate de sanse, tichete de masa, salariu competitiv
-  offers_heading: oferim, beneficii*, compani*, noi, salariu
+  offers_heading: oferim, beneficii*, compani*, salariu, aplica*
   may_heading: avantaj*
   duties_heading: responsabilitati*, atributii*, sarcini*, rol*, descriere*
   must_heading: cerinte*, calificari*, abilitati*, competente*, necesar*, profil*

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fairrank.features.word_lists import names
@@ -37,6 +37,7 @@ LEAST_INITIALS = 3
 MOST_INITIALS = 5
 BEFORE_A_TOOL = frozenset("in with using and or en con y mit und avec et".split())
 AFTER_A_VERB = frozenset("to at in into the a an on through beyond above".split())
+ACTIVITIES = ("ing", "ion")
 YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -49,6 +50,8 @@ class Phrase:
     """Without the function words."""
     as_initials: bool = False
     """Whether it only stands for a longer phrase, and so must be written in capitals."""
+    is_translated: bool = False
+    """Whether it is looked for in other languages too."""
 
     @classmethod
     def of(cls, text: str, language: Language, as_initials: bool = False) -> "Phrase":
@@ -74,12 +77,12 @@ class Phrase:
         return is_short or has_inner_capital or word.folded in TOOLS_THAT_ARE_WORDS or not word.written.isalpha()
 
 
-def spellings(text: str, language: Language) -> Iterator[Phrase]:
+def spellings(text: str, language: Language, may_be_translated: bool) -> Iterator[Phrase]:
     """Yields a skill as it is written, and then as one word, as its initials, or spelt out."""
     phrase = Phrase.of(text, language)
     if not phrase.words:
         return
-    yield phrase
+    yield replace(phrase, is_translated=may_be_translated and not phrase.is_name_of_a_tool)
     if len(phrase.words) == 2:
         yield Phrase.of("".join(word.written for word in phrase.words), language)
     initials = _initials(phrase.words)
@@ -90,7 +93,7 @@ def spellings(text: str, language: Language) -> Iterator[Phrase]:
     ):
         yield Phrase.of(initials, language, as_initials=True)
     if text.upper() in SPELT_OUT:
-        yield Phrase.of(SPELT_OUT[text.upper()], language)
+        yield replace(Phrase.of(SPELT_OUT[text.upper()], language), is_translated=True)
 
 
 def places_of(phrase: Phrase, sentence: Sentence, is_list: bool) -> Iterator[Word]:
@@ -141,8 +144,10 @@ def _is_the_word(phrase: Phrase, sentence: Sentence, place: int, is_list: bool) 
         follows_a_number = place > 0 and sentence.words[place - 1].written.isdigit()
         is_whole_item = is_list and _stands_alone(sentence, place)
         return word.folded == wanted.folded and (word.written.isupper() or is_whole_item) and not follows_a_number
-    # English stems join too much for one word to go by: `excellent` and `Excel`, `market` and `Marketing`.
-    must_be_exact = sentence.language.code == ENGLISH or phrase.is_name_of_a_tool
+    # For one word, English stems join too much: `audits` shows `Auditing`, but `market` does not show `Marketing`.
+    must_be_exact = phrase.is_name_of_a_tool
+    if sentence.language.code == ENGLISH:
+        must_be_exact |= not wanted.folded.endswith(ACTIVITIES) or sentence.language.is_everyday(word.written)
     is_plural = len(wanted.folded) > 2 and word.folded.removesuffix("s") == wanted.folded.removesuffix("s")
     if must_be_exact and word.folded != wanted.folded and not is_plural:
         return False

@@ -117,7 +117,7 @@ class Job:
 
     def _described(self, description: str, with_years: bool) -> Iterator[Requirement]:
         for sentence, part in prose.asked_in(description, self.language):
-            required = part == "must"
+            required = part in ("must", "seeking")
             if part == "duties":
                 if self._is_allowed(sentence):
                     yield from self._wish([sentence.rstrip(".;")], required)
@@ -130,8 +130,21 @@ class Job:
                     yield Requirement(f"{least} {unit} of experience", "years", required, "description", least=least)
             if stated:
                 sentence = f"{sentence[: stated.start()]}, {sentence[stated.end() :]}"
+            if part == "seeking":
+                sentence = self._sought(sentence)
             for alternatives in self._items(sentence):
-                yield from self._wish(alternatives, required)
+                # The long parts of `We are looking for a nurse to join our team` ask for nothing.
+                wishes = self._wish(alternatives, required)
+                yield from (wish for wish in wishes if part != "seeking" or wish.kind == "skill")
+
+    def _sought(self, sentence: str) -> str:
+        """Turns `We are looking for a nurse with triage` into the list `a nurse; triage`."""
+        seeking = self.language["seeking"].search(folded(sentence))
+        pieces = []
+        for piece in _split(sentence[seeking.end() if seeking else 0 :], self.language["having"].pattern):
+            purpose = self.language["purposes"].search(folded(piece))
+            pieces.append(piece[: purpose.start()] if purpose else piece)
+        return "; ".join(pieces)
 
     def _wish(self, alternatives: list[str], required: bool) -> Iterator[Requirement]:
         if phrases := self._phrases(alternatives):
@@ -177,7 +190,9 @@ class Job:
                 alternative = alternative.strip()
                 synonyms = self._synonyms.get(Phrase.of(alternative, self.language).stems, ())
                 for spelling in (alternative, *synonyms):
-                    for phrase in spellings(spelling, self.language):
+                    # A synonym is often jargon, of which the encoder makes nonsense.
+                    may_be_translated = spelling == alternative or " " in spelling
+                    for phrase in spellings(spelling, self.language, may_be_translated):
                         phrases.setdefault(phrase.stems, phrase)
         return tuple(phrases.values())
 
@@ -215,8 +230,12 @@ def _has_years(minimums: Iterable[Requirement]) -> bool:
 def _each_once(requirements: Iterable[Requirement]) -> list[Requirement]:
     """Keeps the first of each, by its identity and by its text."""
     by_identity: dict[object, Requirement] = {}
+    initials: set[frozenset[str]] = set()
     for requirement in requirements:
-        by_identity.setdefault(requirement.identity, requirement)
+        # In `machine learning (ML)`, the second is no requirement of its own.
+        if requirement.identity[1] not in initials:
+            by_identity.setdefault(requirement.identity, requirement)
+        initials.update(phrase.stems for phrase in requirement.phrases if phrase.as_initials)
     return list({requirement.text: requirement for requirement in by_identity.values()}.values())
 
 

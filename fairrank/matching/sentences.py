@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from fairrank.matching.language import NEUTRAL, Language
+from fairrank.matching.language import NEUTRAL, Language, any_language, folded
 
 WORD = re.compile(r"[BM]\.[SA]c?\b|[^\W_]+(?:\+\+|#|&[A-Za-z]\b)?|\.(?:net|NET|Net)\b")
 """`C++`, `C#`, `R&D`, `.NET` and `B.Sc` are one word each."""
@@ -15,6 +15,7 @@ ITEM_END = re.compile(r"[,;:|•·▪●()\[\]…，、；]|\s[-–—]\s|\t")
 
 WRAPPED_FROM = 30
 """A shorter line was ended on purpose."""
+FULL_FROM = 70
 LISTED_FROM = 3
 LONGEST_QUOTE = 200
 LONGEST_SENTENCE = 2000
@@ -111,5 +112,13 @@ def _goes_on(previous: str, line: str) -> bool:
         return not BULLET.match(line)
     if len(previous) < WRAPPED_FROM or previous.endswith((".", ":", "!")):
         return False
-    is_in_a_list = previous.count(",") >= LISTED_FROM and "," in line and ":" not in line and not BULLET.match(line)
-    return line[0].islower() or is_in_a_list
+    if line[0].islower():
+        return True
+    if previous.count(",") < LISTED_FROM or ":" in line or BULLET.match(line):
+        return False
+    # The last line of a list may hold only the rest of one item.
+    return "," in line or (len(previous) >= FULL_FROM and not _is_heading(line))
+
+
+def _is_heading(line: str) -> bool:
+    return line.isupper() or any(any_language(name).search(folded(line)) for name in ("must_heading", "schooling"))

@@ -2,141 +2,171 @@
 
 Text in the job's own language is left to the words. There the encoder would mostly add neighbours: to it, `critical
 care` is nearly `wound care`.
+
+Single words are encoded first, since they repeat. A longer stretch is encoded only if it has a counterpart for each
+word of some skill.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fairrank.arrays.types import Array
-from fairrank.matching.language import Language, any_language, folded
-from fairrank.matching.phrases import Phrase
+from fairrank.matching.encoder import Encoder
+from fairrank.matching.foreign import MOST_WORDS, Stretch, foreign_stretches, runs, stretch_of
+from fairrank.matching.language import folded
 from fairrank.matching.requirements import Job, Requirement
-from fairrank.matching.sentences import Sentence, Word
+from fairrank.matching.sentences import Sentence
 from fairrank.matching.texts import Text
 
 NEAR = 0.7
-"""The cosine from which a phrase is taken for a translation."""
-NEAR_FOR_A_COGNATE = 0.4
+"""The cosine from which one word is taken for a translation."""
+NEAR_TOGETHER = 0.63
+"""The same for several words: the mean of their cosine and their alignment."""
+LEAST_ALIGNMENT = 0.4
+LEAST_FOR_A_COGNATE = 0.3
 COGNATE = 0.75
 """The likeness in spelling from which two words are cognates, as `phlebotomy` and `flebotomía` are."""
+LEAST_COGNATE_LETTERS = 5
+RESPELLINGS = (("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ll", "l"), ("tio", "cio"))
+LEAST_LENGTH = 0.7
+"""Of one word that translates several, as a share of their letters. `riesgos` is not `risk management`."""
 DECIMALS = 3
 """Cosines are rounded, since their last bits depend on which phrases were encoded together."""
-MOST_WORDS = 3
-MOST_PHRASES = 400
-"""Of one text."""
-LEAST_LENGTH = 0.7
-"""Of a translation of several words, as a share of their letters. `riesgos` is not `risk management`."""
-RESPELLINGS = (("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"))
 
-
-class Foreign(NamedTuple):
-    """A short phrase of an applicant's that is not in the job's language."""
-
-    text: str
-    sentence: Sentence
-    position: int
+Vectors = Mapping[str, Array]
 
 
 class Target(NamedTuple):
-    """A skill, or some words of a statement or title, that a foreign phrase may translate."""
+    """A skill or title, or some words of a statement, that a stretch may translate."""
 
     text: str
-    requirement: Requirement
+    words: tuple[str, ...]
     stems: frozenset[str]
+    requirement: Requirement
 
 
 class Translation(NamedTuple):
     target: Target
-    foreign: Foreign
+    stretch: Stretch
 
 
-def targets_of(job: Job) -> list[Target]:
+class Candidate(NamedTuple):
+    translation: Translation
+    alignment: float
+    """How near the stretch comes to that word of the target which it covers worst."""
+
+
+def translated(jobs: Sequence[Job], texts: Sequence[Sequence[Text]], encoder: Encoder) -> list[list[Translation]]:
+    """For each applicant, who has a job and some texts: what their words in other languages hold of the job."""
+    targets_of = {job: _targets(job) for job in set(jobs)}
+    foreign = {}
+    words: set[str] = set()
+    for applicant, (job, their_texts) in enumerate(zip(jobs, texts, strict=True)):
+        if stretches := [stretch for text in their_texts if targets_of[job] for stretch in foreign_stretches(text)]:
+            foreign[applicant] = stretches
+            words.update(word for stretch in stretches for word in stretch.words)
+            words.update(word for target in targets_of[job] for word in (target.text, *target.words))
+    vectors = encoder.vectors(words)
+
+    candidates = {
+        applicant: list(_candidates(stretches, targets_of[jobs[applicant]], vectors))
+        for applicant, stretches in foreign.items()
+    }
+    vectors |= encoder.vectors(found.translation.stretch.text for theirs in candidates.values() for found in theirs)
+    return [_accepted(candidates.get(applicant, ()), vectors) for applicant in range(len(jobs))]
+
+
+def _targets(job: Job) -> list[Target]:
     targets = []
     for requirement in job.requirements:
         if requirement.kind == "statement":
             sentence = Sentence(requirement.text, job.language)
-            phrases = [Phrase.of(_text_of(sentence, run), job.language) for run in _runs(sentence, job.language)]
-        else:
-            phrases = [phrase for phrase in requirement.phrases if not phrase.is_name_of_a_tool]
-        targets += [Target(phrase.text.lower(), requirement, phrase.stems) for phrase in phrases]
+            for run in runs(sentence, job.language):
+                stretch = stretch_of(sentence, run)
+                targets.append(Target(stretch.text, stretch.words, frozenset(word.stem for word in run), requirement))
+        for phrase in requirement.phrases if requirement.kind != "statement" else ():
+            if phrase.is_translated:
+                words = tuple(word.written.lower() for word in phrase.words)
+                targets.append(Target(phrase.text.lower(), words, phrase.stems, requirement))
     return targets
 
 
-def foreign_phrases(text: Text) -> list[Foreign]:
-    """Returns the short phrases of a text that may be translations, each once. None of them is denied."""
-    if text.language is text.job_language and not text.is_list:
-        return []
-    phrases: dict[str, Foreign] = {}
-    for sentence in text.sentences:
-        if all(map(text.job_language.has_word, sentence.written)):
-            continue
-        for run in _runs(sentence, text.language):
-            is_foreign = not all(text.job_language.has_word(word.written) for word in run)
-            if is_foreign and run[0].start not in text.denied(sentence):
-                words = _text_of(sentence, run).lower()
-                phrases.setdefault(words, Foreign(words, sentence, run[0].start))
-    # The last sentences of a résumé are as likely to list skills as the first, so the shortest ones are kept.
-    return sorted(phrases.values(), key=lambda phrase: len(phrase.sentence.text))[:MOST_PHRASES]
+def _candidates(stretches: Sequence[Stretch], targets: Sequence[Target], vectors: Vectors) -> Iterator[Candidate]:
+    """Yields the pairs of a stretch and a target that are worth a closer look."""
+    words = list(dict.fromkeys(word for stretch in stretches for word in stretch.words))
+    wanted = list(dict.fromkeys(word for target in targets for word in (target.text, *target.words)))
+    likeness = _likeness(words, wanted, vectors)
+    row_of = {word: row for row, word in enumerate(words)}
+    column_of = {word: column for column, word in enumerate(wanted)}
+    # Stretches × wanted words. A short stretch repeats its last word.
+    rows = [
+        [row_of[stretch.words[min(place, len(stretch.words) - 1)]] for place in range(MOST_WORDS)]
+        for stretch in stretches
+    ]
+    covered = likeness[rows].max(axis=1)
+    is_one_word = np.array([len(stretch.words) == 1 for stretch in stretches])
+    for target in targets:
+        word_by_word = covered[:, [column_of[word] for word in target.words]].min(axis=1)
+        alignment = np.where(is_one_word, covered[:, column_of[target.text]], word_by_word)
+        for number in np.flatnonzero(alignment >= np.where(is_one_word, NEAR, LEAST_ALIGNMENT)):
+            yield Candidate(Translation(target, stretches[number]), alignment[number])
 
 
-def translations(
-    phrases: Sequence[Foreign], targets: Sequence[Target], vectors: Mapping[str, Array]
-) -> Iterator[Translation]:
-    """Yields the targets that some phrase translates. Of a job's skills, a phrase can only be the nearest."""
-    phrase_vectors = np.array([vectors[phrase.text] for phrase in phrases], float)
-    target_vectors = np.array([vectors[target.text] for target in targets], float)
-    cosines = (phrase_vectors @ target_vectors.T).round(DECIMALS)
-    is_skill = np.array([target.requirement.kind == "skill" for target in targets])
-    nearest_skill = np.where(is_skill, cosines, -1).max(axis=1, keepdims=True)
-    may_translate = (cosines >= NEAR_FOR_A_COGNATE) & (~is_skill | (cosines == nearest_skill))
-    for row, column in zip(*np.nonzero(may_translate), strict=True):
-        if _translates(phrases[row].text, targets[column], cosines[row, column]):
-            yield Translation(targets[column], phrases[row])
+def _likeness(words: Sequence[str], wanted: Sequence[str], vectors: Vectors) -> Array:
+    """Words × wanted: the cosine or, for cognates, the likeness in spelling if that is more."""
+    word_vectors = np.array([vectors[word] for word in words], float)
+    likeness = (word_vectors @ np.array([vectors[word] for word in wanted], float).T).round(DECIMALS)
+    # Cognates start alike, which spares comparing most pairs.
+    starts_alike = np.equal.outer([_by_sound(word)[:2] for word in words], [_by_sound(word)[:2] for word in wanted])
+    for row, column in zip(*np.nonzero(starts_alike & (likeness >= LEAST_FOR_A_COGNATE)), strict=True):
+        likeness[row, column] = max(likeness[row, column], _as_cognates(words[row], wanted[column]))
+    return likeness
 
 
-def _translates(phrase: str, target: Target, cosine: float) -> bool:
-    if cosine < NEAR:
-        is_one_word = " " not in phrase and " " not in target.text
-        return is_one_word and SequenceMatcher(None, _by_sound(phrase), _by_sound(target.text)).ratio() >= COGNATE
-    is_in_latin_letters = folded(phrase).isascii()
-    is_only_a_part = len(target.stems) > 1 and " " not in phrase and len(phrase) < LEAST_LENGTH * len(target.text)
-    return not (is_in_latin_letters and is_only_a_part)
+def _accepted(candidates: Sequence[Candidate], vectors: Vectors) -> list[Translation]:
+    """The candidates that are near enough, the nearest first. Of a job's skills, a stretch can only be one."""
+    nearness = {}
+    for number, ((target, stretch), alignment) in enumerate(candidates):
+        if len(stretch.words) > 1:
+            cosine = round(float(vectors[stretch.text].astype(float) @ vectors[target.text]), DECIMALS)
+            if (cosine + alignment) / 2 >= NEAR_TOGETHER:
+                nearness[number] = (cosine + alignment) / 2
+        elif not _is_only_a_part(stretch.text, target):
+            nearness[number] = alignment
+    translations = []
+    taken_words: set[tuple[Sentence, str]] = set()
+    for number in sorted(nearness, key=lambda number: -nearness[number]):
+        target, stretch = candidates[number].translation
+        if target.requirement.kind == "skill":
+            its_words = {(stretch.sentence, word) for word in stretch.words}
+            if its_words <= taken_words:
+                continue
+            taken_words |= its_words
+        translations.append(candidates[number].translation)
+    return translations
 
 
+def _is_only_a_part(word: str, target: Target) -> bool:
+    is_in_latin_letters = folded(word).isascii()
+    return is_in_latin_letters and len(target.words) > 1 and len(word) < LEAST_LENGTH * len(target.text)
+
+
+@lru_cache(100_000)
+def _as_cognates(word: str, other: str) -> float:
+    """The likeness in spelling of two cognates, and 0 for other words."""
+    if min(len(word), len(other)) < LEAST_COGNATE_LETTERS or " " in other:
+        return 0
+    likeness = SequenceMatcher(None, _by_sound(word), _by_sound(other)).ratio()
+    return likeness if likeness >= COGNATE else 0
+
+
+@lru_cache(100_000)
 def _by_sound(word: str) -> str:
     word = folded(word)
     for letters, sound in RESPELLINGS:
         word = word.replace(letters, sound)
     return word
-
-
-def _runs(sentence: Sentence, language: Language | None) -> Iterator[list[Word]]:
-    """Yields the short runs of words between commas and function words. `de` and its like may stand inside one."""
-    function = language["function"] if language else any_language("function")
-    links = language["links"] if language else any_language("links")
-    knowing = any_language("knowing")
-    run: list[Word] = []
-    for word in sentence.words:
-        is_content = word.written.isalpha() and word.folded not in function and word.folded not in knowing
-        if run and (word.item != run[-1].item or not (is_content or word.folded in links)):
-            yield from _short_stretches(run)
-            run = []
-        if is_content:
-            run.append(word)
-    if run:
-        yield from _short_stretches(run)
-
-
-def _short_stretches(run: list[Word]) -> Iterator[list[Word]]:
-    """Yields a run if it is short, and each two neighbours of a longer one."""
-    if len(run) <= MOST_WORDS:
-        yield run
-    if len(run) > 2:
-        yield from (run[start : start + 2] for start in range(len(run) - 1))
-
-
-def _text_of(sentence: Sentence, run: Sequence[Word]) -> str:
-    return sentence.text[run[0].start : run[-1].end]

@@ -46,7 +46,7 @@ def source_at(path=None, **more):
 def read(source, engine="embedded"):
     """As a job does. Returns how many rows there were."""
     reader = reader_of(source)
-    with callers_data.inputs(None, source, engine) as inputs:
+    with callers_data.inputs({}, source, engine) as inputs:
         return intake.identified(reader, inputs, reader.fingerprints(inputs)).rows.count
 
 
@@ -102,7 +102,7 @@ def test_the_file_of_attributes_is_watched_too(engine, tmp_path):
 def test_a_worker_that_reads_a_file_again_refuses_a_newer_one(tmp_path):
     """As after the loss of an executor, when the driver's check has long passed."""
     (tmp_path / "a.csv").write_text(HEADER + ROWS)
-    with callers_data.inputs(None, source_at(tmp_path)) as inputs:
+    with callers_data.inputs({}, source_at(tmp_path)) as inputs:
         files = inputs.files(str(tmp_path))
         append(tmp_path / "a.csv")
         with pytest.raises(InputError, match="it changed"):

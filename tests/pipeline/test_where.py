@@ -38,8 +38,9 @@ KEPT = {
 
 def kept(data, condition, **origin):
     columns = {"id": "id", "occupation": "job", "sensitive": ["sex"], "where": condition}
-    source = TableSource(**callers_data.origin(data, columns | origin))
-    with callers_data.inputs(data, source) as inputs:
+    keys, tables = callers_data.origin(data, columns | origin)
+    source = TableSource(**keys)
+    with callers_data.inputs(tables, source) as inputs:
         rows = intake.identified(reader_of(source), inputs, {}).rows
         return "".join(sorted(inputs.engine.collect(rows)["candidate_id"].to_pylist()))
 
