@@ -61,7 +61,7 @@ def read(model: TrainedMethod, rows: pd.DataFrame) -> pa.Table:
 
 def compared(model: TrainedMethod, rows: pa.Table) -> pa.Table:
     """The rows of `exact_drift` for these parsed applicants."""
-    return drift.compare(rank.score(rows, model, "none", watch=True)["drift"])
+    return drift.compare(rank.score(rows, model, None, "none", watch=True)["drift"])
 
 
 def moved(model: TrainedMethod, rows: pa.Table) -> set[str]:

@@ -1,6 +1,6 @@
 """The figures of docs/matching.md. Usage: python -m benchmarks.matching [PART ...]
 
-`experts`, `pdfs` and `match_speed` need FAIRRANK_DATA. All but `study_speed` need the encoder.
+All but `merit` and `languages` need FAIRRANK_DATA.
 """
 
 import json
@@ -175,13 +175,25 @@ def match_speed() -> None:
             print(f"{case}: {seconds:.1f} s, the encoder alone {floor:.1f} s, {seconds / floor:.2f} times", flush=True)
 
 
-def study_speed(applications: int = int(os.environ.get("APPLICATIONS", 100_000))) -> None:
-    """A study from files by words alone, against extracting their text alone on the same cores."""
+def study_speed() -> None:
+    """A study of 100,000 files by words alone, against extracting their text alone on the same cores.
+
+    The generated files are bare, and ten times as quick to read as real ones. So it is timed again with real ones.
+    """
+    real_files = sorted(Path(os.environ["FAIRRANK_DATA"], "pdfs").resolve().glob("*.pdf"))
     with in_a_new_folder() as folder:
-        example.write(folder, applications, SEEDS[0], new_applicants=50)
-        floor = measure([sys.executable, Path(__file__).with_name("extraction.py"), "resumes"])
-        study = measure([*FAIRRANK, "run", "--config", "hiring.yaml", "--set", "matching.encoder=null"])
-    print(f"Extracting: {floor}\nThe study: {study}\n{study.wall / floor.wall:.2f} times")
+        example.write(folder, int(os.environ.get("APPLICATIONS", 100_000)), SEEDS[0], new_applicants=50)
+        _time_study("Generated files")
+        for generated, real in zip(list((folder / "resumes").iterdir()), cycle(real_files)):
+            generated.unlink()
+            generated.with_suffix(".pdf").symlink_to(real)
+        _time_study("The 61 real PDF files, repeated")
+
+
+def _time_study(case: str) -> None:
+    floor = measure([sys.executable, Path(__file__).with_name("extraction.py"), "resumes"])
+    study = measure([*FAIRRANK, "run", "--config", "hiring.yaml", "--set", "matching.encoder=null"])
+    print(f"{case}: {study.wall / floor.wall:.2f} times\n  extracting: {floor}\n  the study: {study}", flush=True)
 
 
 PARTS = {part.__name__: part for part in (merit, languages, experts, pdfs, match_speed, study_speed)}

@@ -13,7 +13,7 @@ from fairrank.matching.years import years_shown
 
 MET_FROM = 2 / 3
 """A statement is met if one sentence holds this much of its words, each weighted by its rarity."""
-APPLICANTS_AT_A_TIME = 500
+APPLICANTS_AT_A_TIME = 100
 """Their foreign phrases are encoded together."""
 
 

@@ -55,8 +55,8 @@ class Buckets:
     def for_cores(cls, sizes: Mapping[str, int], cores: int, with_text: bool = False) -> Self:
         """A layout that keeps the cores busy. It is for steps whose results do not depend on which occupations meet."""
         total = sum(max(size, LEAST_WEIGHT) for size in sizes.values())
-        most_rows = BUCKET_ROWS // TEXT_WEIGHT if with_text else BUCKET_ROWS
-        return cls(sizes, min(most_rows, max(LEAST_BUCKET_ROWS, total // cores + LEAST_WEIGHT)))
+        weight = TEXT_WEIGHT if with_text else 1
+        return cls(sizes, min(BUCKET_ROWS // weight, max(LEAST_BUCKET_ROWS // weight, total // cores + LEAST_WEIGHT)))
 
     @classmethod
     def of_whole_occupations(cls, sizes: Mapping[str, int], bucket_rows: int) -> Self:
