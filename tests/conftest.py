@@ -7,7 +7,10 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+from fairrank.config.job import DEFAULT_ENCODER
 from fairrank.engines.spark.launch import submit_arguments
+from fairrank.errors import UsageError
+from fairrank.matching import encoder as encoders
 from tests import export
 from tests.commands import Study
 
@@ -23,6 +26,7 @@ SLOW = {
     "test_a_killed_run": "other",
     "test_overlapping_runs": "other",
     "test_a_rare_name_is": "other",
+    "test_raw_files_give": "one",
 }
 """On Spark, the tests whose names start so take a minute each. They run in two groups, each with its own JVM."""
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -40,7 +44,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(slow_group))
         elif engine == "spark" or "spark" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
-        elif shared := {"studies", "hired", "planted"} & set(item.fixturenames):
+        elif shared := {"studies", "hired", "planted", "encoder", "job_study"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(min(shared)))
 
 
@@ -118,3 +122,12 @@ def study(studies, engine):
 @pytest.fixture
 def own_study(study, tmp_path):
     return study.copy(tmp_path, study.engine)
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The default encoder, which is downloaded once."""
+    try:
+        return encoders.encoder_of(encoders.find(DEFAULT_ENCODER))
+    except UsageError:
+        pytest.skip("the default encoder cannot be had from the model hub")

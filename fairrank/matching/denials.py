@@ -2,35 +2,38 @@
 
 from collections.abc import Sequence
 
-from fairrank.matching.language import Language, folded
+from fairrank.matching.language import Language, any_language, folded
 from fairrank.matching.sentences import Sentence, Word
 
 REACH = 4
 """A word of knowing within so many words of a negation makes it deny all that follows."""
 
 
-def denied_words(sentence: Sentence, language: Language) -> set[int]:
-    """Returns where each denied word starts. `language` is the one that the sentence is written in.
+def denied_words(sentence: Sentence, language: Language | None) -> set[int]:
+    """Returns where each denied word starts. `language` is the one that the sentence is written in, if known.
 
     A negation about something else denies only the next word: `with no downtime on Kubernetes` does show Kubernetes.
     """
+    # In Portuguese, `no` denies nothing.
+    negations = language["negations"] if language else any_language("negations")
+    knowing = any_language("knowing")
     words = sentence.words
     denied: list[Word] = []
     for place, word in enumerate(words):
-        if word.folded not in language["negations"] or _is_no_negation(sentence, word):
+        if word.folded not in negations or _is_no_negation(sentence, word):
             continue
         following = words[place + 1 :]
         in_its_item = [later for later in following if later.item == word.item]
-        if all(later.folded in language["knowing"] for later in in_its_item) and _follows_a_label(sentence, place):
+        if all(later.folded in knowing for later in in_its_item) and _follows_a_label(sentence, place):
             # As in `SQL: none`, or `SQL (no experience)`.
             denied += [earlier for earlier in words if earlier.item == word.item - 1]
-        elif any(later.folded in language["knowing"] for later in in_its_item[:REACH]):
-            denied += _up_to_a_contrast(following, language)
+        elif any(later.folded in knowing for later in in_its_item[:REACH]):
+            denied += _up_to_a_contrast(following)
         else:
-            content = [later for later in in_its_item if later.folded not in language.function_words]
-            denied += _up_to_a_contrast(content[:1], language)
-    if wish := language["wishing"].search(folded(sentence.text)):
-        denied += _up_to_a_contrast([word for word in words if word.start >= wish.start()], language)
+            content = [later for later in in_its_item if later.folded not in any_language("function")]
+            denied += _up_to_a_contrast(content[:1])
+    if wish := any_language("wishing").search(folded(sentence.text)):
+        denied += _up_to_a_contrast([word for word in words if word.start >= wish.start()])
     return {word.start for word in denied}
 
 
@@ -47,8 +50,8 @@ def _follows_a_label(sentence: Sentence, place: int) -> bool:
     return any(mark in between for mark in ":(-–—")
 
 
-def _up_to_a_contrast(words: Sequence[Word], language: Language) -> Sequence[Word]:
+def _up_to_a_contrast(words: Sequence[Word]) -> Sequence[Word]:
     for place, word in enumerate(words):
-        if word.folded in language["contrasts"]:
+        if word.folded in any_language("contrasts"):
             return words[:place]
     return words

@@ -28,6 +28,7 @@ NO_NAME = re.compile(
 SKILL_GOES_ON = r"(?:on|and|or|for|with|developer|programming|experience|pipelines?)\b"
 
 HEAD_CHARACTERS = 300
+LEAST_LINES = 2
 
 
 def without_identity(text: str) -> str:
@@ -75,7 +76,9 @@ def _is_name(opening: re.Match[str], head: str) -> bool:
     if len(words) < 2:
         return False
     has_known_name = any(folded(word) in names() for word in words)
-    return has_known_name or (stands_alone and not all(map(language(ENGLISH).has_word, words)))
+    # A cell of one line, such as `Apache Kafka`, has no heading.
+    is_a_heading = stands_alone and head.count("\n") >= LEAST_LINES
+    return has_known_name or (is_a_heading and not all(map(language(ENGLISH).has_word, words)))
 
 
 def _places_of(word: str, text: str) -> list[tuple[int, int]]:

@@ -45,7 +45,7 @@ en:
     highly, strongly, considered, least, one, field, role, position, job, nice, comfortable, degree, big, essential,
     year, years, expert, command, colleague, written, verbal, oral
   must: must, require*, need*, essential, mandatory, at least, minimum, should have, you have
-  seeking: looking for, seeking, seeks, hiring
+  seeking: looking for, seeking, seek, seeks, hiring
   having: with, who
   purposes: to join, to help, to lead, to work, to support, to build, to run, to manage
   may: >-

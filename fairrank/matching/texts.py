@@ -65,7 +65,7 @@ class Text:
             # Finding the text's language is slow, and few sentences need it.
             text = folded(sentence.text)
             may_deny = any_language("negations").search(text) or any_language("wishing").search(text)
-            self._denied[sentence] = denied_words(sentence, self.language or self.job_language) if may_deny else set()
+            self._denied[sentence] = denied_words(sentence, self.language) if may_deny else set()
         return self._denied[sentence]
 
 
