@@ -1,6 +1,6 @@
 """The figures of docs/matching.md. Usage: python -m benchmarks.matching [PART ...]
 
-All but `merit` and `languages` need FAIRRANK_DATA.
+The last four PARTS need FAIRRANK_DATA.
 """
 
 import json
@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ from fairrank.sources.documents.extract import extract
 from . import example, openings, resume_files
 from .measure import measure
 from .role_words import SKILLS, SYNONYMS
+from .unseen_skills import UNSEEN_SKILLS
 
 SEEDS = tuple(map(int, os.environ.get("SEEDS", "701 702 703").split()))
 """The default ones were not used in development."""
@@ -111,6 +113,12 @@ def languages() -> None:
     print(
         "Found, of the skills whose name is translated:", with_encoder.groupby("language").met.mean().round(3).to_dict()
     )
+
+
+def unseen_skills() -> None:
+    """The same, with other skills in every résumé and job."""
+    with mock.patch.dict(SKILLS, UNSEEN_SKILLS):
+        languages()
 
 
 def experts() -> None:
@@ -196,7 +204,7 @@ def _time_study(case: str) -> None:
     print(f"{case}: {study.wall / floor.wall:.2f} times\n  extracting: {floor}\n  the study: {study}", flush=True)
 
 
-PARTS = {part.__name__: part for part in (merit, languages, experts, pdfs, match_speed, study_speed)}
+PARTS = {part.__name__: part for part in (merit, languages, unseen_skills, experts, pdfs, match_speed, study_speed)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:

@@ -11,7 +11,7 @@ class Skill(NamedTuple):
     """Another name in English, which the job does not use. It may be empty."""
 
 
-def _skills(table: str) -> list[Skill]:
+def skills_in(table: str) -> list[Skill]:
     """A line with one name is a tool, which every language spells alike."""
     skills = []
     for line in table.strip().splitlines():
@@ -22,7 +22,7 @@ def _skills(table: str) -> list[Skill]:
 
 
 SKILLS = {
-    "Engineering": _skills("""
+    "Engineering": skills_in("""
         Python
         Java
         JavaScript
@@ -33,7 +33,7 @@ SKILLS = {
         Machine Learning | aprendizaje automático | maschinelles Lernen = ML
         Software Testing | pruebas de software | Softwaretests = testing software
         Cloud Architecture | arquitectura en la nube | Cloud-Architektur"""),
-    "Data": _skills("""
+    "Data": skills_in("""
         SQL
         R
         Python
@@ -44,7 +44,7 @@ SKILLS = {
         Forecasting | previsiones | Prognosen
         Data Visualization | visualización de datos | Datenvisualisierung = data visualisation
         Survey Design | diseño de encuestas | Umfragedesign"""),
-    "Nursing": _skills("""
+    "Nursing": skills_in("""
         Wound Care | cuidado de heridas | Wundversorgung
         Critical Care | cuidados intensivos | Intensivpflege = intensive care
         Triage | triaje | Triage
@@ -55,7 +55,7 @@ SKILLS = {
         Palliative Care | cuidados paliativos | Palliativpflege
         Care Planning | planificación de cuidados | Pflegeplanung = care plans
         Electronic Health Records | historia clínica electrónica | elektronische Patientenakte = EHR"""),
-    "Finance": _skills("""
+    "Finance": skills_in("""
         Payroll | nóminas | Lohnabrechnung
         Auditing | auditoría | Wirtschaftsprüfung = audits
         Tax Returns | declaraciones de impuestos | Steuererklärungen
@@ -66,7 +66,7 @@ SKILLS = {
         Excel = MS Excel
         SAP
         QuickBooks"""),
-    "Sales": _skills("""
+    "Sales": skills_in("""
         Negotiation | negociación | Verhandlungsführung
         Cold Calling | llamadas en frío | Kaltakquise = cold calls
         Account Management | gestión de cuentas | Kundenbetreuung = managing accounts
@@ -77,7 +77,7 @@ SKILLS = {
         Contract Drafting | redacción de contratos | Vertragsgestaltung
         Salesforce = SFDC
         HubSpot"""),
-    "Logistics": _skills("""
+    "Logistics": skills_in("""
         Inventory Control | control de inventario | Bestandskontrolle = stock control
         Forklift Operation | manejo de carretillas elevadoras | Gabelstaplerfahren = operating forklifts
         Route Planning | planificación de rutas | Routenplanung

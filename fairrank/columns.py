@@ -38,6 +38,11 @@ def unpacked(column: Any, names: Iterable[str]) -> dict[str, pa.Array]:
     return {name: pc.map_lookup(column, name, "first") for name in names}
 
 
+def fields_of(column: Any) -> dict[str, pa.Array]:
+    """All the columns in a `packed` one."""
+    return unpacked(column, column.type.names)
+
+
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
     """Adds or replaces columns. A plain value holds for every row."""
     all_columns = dict(zip(table.column_names, table.columns, strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from fairrank.matching.clauses import clauses_of, is_waived
 from fairrank.matching.language import Language, folded
 from fairrank.matching.sentences import BULLET, WORD, lines_of, sentences_in, without_bullet
 
@@ -28,6 +29,17 @@ class Asked(NamedTuple):
 
     text: str
     part: Part
+    label: str = ""
+    """What stands before its colon, as `Languages` does."""
+
+
+class Placed(NamedTuple):
+    """A sentence, with the part that it stands in."""
+
+    text: str
+    part: Part
+    label: str
+    is_listed: bool
 
 
 def without_markup(description: str) -> str:
@@ -50,21 +62,33 @@ def title_and_rest(description: str, language: Language) -> tuple[str | None, st
 
 def asked_in(description: str, language: Language) -> list[Asked]:
     """Returns what a description asks for. One without any heading or telling word is taken to ask for all it says."""
-    asked = []
-    plain_statements = []
-    for sentence, part, is_listed in _sentences_by_part(description, language):
-        text = folded(sentence)
-        if part == "offers" or language["offers"].search(text):
+    asked: list[Asked] = []
+    plain_statements: list[Asked] = []
+    for placed in _sentences_by_part(description, language):
+        if _is_boilerplate(placed, language):
             continue
-        if own_part := _part_of(text, part, is_listed, language):
-            asked.append(Asked(sentence, own_part))
-        elif not language["company"].search(text) and not _is_waived(text, language):
-            plain_statements.append(Asked(sentence, "seeking"))
+        for clause in clauses_of(placed.text, language):
+            text = folded(clause)
+            if own_part := _part_of(text, placed.part, placed.is_listed, language):
+                asked.append(Asked(clause, own_part, placed.label))
+            elif not language["company"].search(text) and not is_waived(text, language):
+                # In `SQL; Kafka is a plus`, the first is asked for more firmly than the second.
+                is_set_off = clause != placed.text and not language["company"].search(folded(placed.text))
+                (asked if is_set_off else plain_statements).append(Asked(clause, "seeking", placed.label))
     return asked or plain_statements
 
 
-def _sentences_by_part(description: str, language: Language) -> Iterator[tuple[str, Part, bool]]:
-    """Yields each sentence with the part that it stands in, and whether it is an item of a list."""
+def _is_boilerplate(placed: Placed, language: Language) -> bool:
+    text = folded(placed.text)
+    if placed.part == "offers" or folded(placed.label) in language["terms"] or language["formalities"].search(text):
+        return True
+    # Among the requirements, `health insurance billing` is a skill and no benefit.
+    names_a_skill = placed.is_listed or bool(language["knowing"].search(text))
+    is_asked = placed.part in ("must", "may") and names_a_skill and not language["company"].search(text)
+    return not is_asked and bool(language["offers"].search(text))
+
+
+def _sentences_by_part(description: str, language: Language) -> Iterator[Placed]:
     part: Part = "other"
     was_listed = False
     lines = lines_of(description)
@@ -87,8 +111,10 @@ def _sentences_by_part(description: str, language: Language) -> Iterator[tuple[s
                 own_part = _heading(label, False, language) or _part_of(folded(label), line_part, is_listed, language)
                 line_part = own_part or line_part
                 sentence = rest.strip()
+            else:
+                label = ""
             if sentence:
-                yield sentence, line_part, is_listed
+                yield Placed(sentence, line_part, label.strip(), is_listed)
 
 
 def _heading(line: str, opens_something: bool, language: Language) -> Part | None:
@@ -102,7 +128,7 @@ def _heading(line: str, opens_something: bool, language: Language) -> Part | Non
     parts: tuple[Part, ...] = ("offers", "may", "must", "duties")
     lists = [language[f"{name}_heading"] for name in (*parts, "any")]
     is_known = all(word in language.function_words or any(word in known for known in lists) for word in words)
-    is_about = words[0] in (*ABOUT, "why")
+    is_about = words[0] in (*ABOUT, "why") or words[:2] in (["life", "at"], ["working", "at"])
     if not (is_known or opens_something or is_about):
         return None
     if named := [part for part in parts if any(word in language[f"{part}_heading"] for word in words)]:
@@ -118,8 +144,10 @@ def _part_of(text: str, part: Part, is_listed: bool, language: Language) -> Part
     """What a folded sentence asks, by its own words or else by the part that it stands in."""
     if language["may"].search(text) and part != "duties":
         return "may"
-    if _is_waived(text, language):
+    if is_waived(text, language):
         return None
+    if part == "duties" and language["demands"].search(text):
+        return "must"
     if part != "other":
         return part
     for own_part in ("must", "seeking", "duties"):
@@ -138,9 +166,3 @@ def _is_about_the_applicant(text: str, language: Language) -> bool:
     opening = next((word for word in words if word not in language.function_words), "")
     opens_as_a_wish = opening.isdigit() or opening in language["filler"] or opening in language["knowing"]
     return opens_as_a_wish or "you" in words or len(words) < LEAST_PROSE_WORDS
-
-
-def _is_waived(text: str, language: Language) -> bool:
-    """As in `No experience of SQL is needed`."""
-    negation = language["negations"].search(text.replace("t-sql", ""))
-    return bool(negation and (language["must"].search(text) or language["knowing"].search(text)))

@@ -19,7 +19,12 @@ OPENING = re.compile(
     r"(?P<alone> *(?:$|[\r\n|•·]|[-–—] |, [A-Z][A-Za-z]?[A-Z]\b))?"
 )
 """The capitalised words that a text opens with, and whether they stand alone."""
-TITLED = re.compile(rf"\b(?:Mrs?|Ms|Mx|Miss|Dr|Herr|Frau|Sra|Mme)\b\.? {NAME_WORD}(?: {NAME_WORD})?")
+NAME_LINE = re.compile(rf"^\W*({NAME_WORD}),? ({NAME_WORD})(?: *$| *[|•·–—-]| (?=[A-Z][a-z]))", re.MULTILINE)
+"""Two capitalised words that open a line, as in `Jenkins, Ruby` and `Ruby Jenkins Senior Engineer`."""
+MICROSOFT = "Access|Dynamics|Excel|Office|Outlook|Power|Project|SQL|Teams|Visio|Windows|Word"
+TITLED = re.compile(
+    rf"\b(?:Mrs?|Ms(?!\.? (?:{MICROSOFT}))|Mx|Miss|Dr|Herr|Frau|Sra|Mme)\b\.? {NAME_WORD}(?: {NAME_WORD})?"
+)
 NO_NAME = re.compile(
     r"\b(?:develop|engineer|manage|analy|nurse|design|assistant|specialist|consultant|director|accountant|scientist"
     r"|technician|administrator|representative|summary|profile|skills|experience|education|objective|senior)",
@@ -28,6 +33,7 @@ NO_NAME = re.compile(
 SKILL_GOES_ON = r"(?:on|and|or|for|with|developer|programming|experience|pipelines?)\b"
 
 HEAD_CHARACTERS = 300
+HEADING_LINES = 5
 LEAST_LINES = 2
 
 
@@ -58,10 +64,22 @@ def _name_words(head: str) -> set[str]:
     words = set()
     if mailbox := MAILBOX.search(head):
         words |= {part.capitalize() for part in mailbox.groups()}
+    on_a_later_line = _name_beside_the_contact(head) if CONTACT.search(head) else set()
+    words |= on_a_later_line
     opening = OPENING.match(head)
-    if opening and _is_name(opening, head):
+    # One word above a whole name is a headline, such as `Cashier`.
+    if opening and _is_name(opening, head) and (" " in opening["name"] or not on_a_later_line):
         words |= {word.rstrip(".") for word in opening["name"].split()}
     return {form for word in words for form in (word, word.upper(), word.capitalize())}
+
+
+def _name_beside_the_contact(head: str) -> set[str]:
+    """The name in a heading that opens with something else, such as a title."""
+    for line in NAME_LINE.finditer("\n".join(head.split("\n")[:HEADING_LINES])):
+        words = {word.rstrip(".") for word in line.groups()}
+        if not NO_NAME.search(folded(" ".join(words))) and any(folded(word) in names() for word in words):
+            return words
+    return set()
 
 
 def _is_name(opening: re.Match[str], head: str) -> bool:
@@ -100,7 +118,7 @@ def _is_used_as_name(text: str, start: int, stop: int, name_words: set[str]) -> 
     word_after = after.split()[0].rstrip(".,;:") if after.startswith((" ", ". ")) and after.strip(". ") else ""
     if word_before in name_words or word_after in name_words:
         return True
-    is_first_word = start < HEAD_CHARACTERS and not any(map(str.isalnum, text[:start]))
+    opens_the_text = start < HEAD_CHARACTERS and name_words.issuperset(re.findall(r"\w+", text[:start]))
     opens_a_sentence = not before.strip() or before.rstrip().endswith(".")
     is_subject = opens_a_sentence and re.match(rf" (?!{SKILL_GOES_ON})[a-z]", after)
-    return is_first_word or bool(is_subject) or word_before in ("for", "by") or after.startswith(("'s", "’s"))
+    return opens_the_text or bool(is_subject) or after.startswith(("'s", "’s"))

@@ -28,6 +28,8 @@ SAME_WORDS = {
     "masseuse": "masseur",
     "landlady": "landlord",
     "licence": "license",
+    **{f"{tool}js": tool for tool in ("angular", "react", "vue")},
+    **{f"{tool}{version}": tool for tool in ("css", "html", "python") for version in "2345"},
     **dict.fromkeys(("bs", "bsc", "b.s", "b.sc", "b.a", "beng"), "bachelor"),
     **dict.fromkeys(("msc", "m.s", "m.sc", "m.a"), "master"),
 }

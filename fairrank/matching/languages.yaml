@@ -10,11 +10,14 @@
 #   wishing       words for wanting to have one
 #   filler        other words around a skill that are no part of it
 #   must, may     words that make something required, or only preferred
+#   demands       those of `must` that are never part of a duty
 #   seeking       words that say whom the employer wants, and `having` those that go on to what they should have
 #   purposes      words that go on to what they are wanted for
 #   duties        words that say what the job will be
 #   company       words by which the employer speaks of itself
 #   offers        words of benefits and boilerplate
+#   formalities   words of boilerplate that is no skill even among the requirements
+#   terms         labels of lines that give the terms of the job
 #   *_heading     words that make a heading open that part of a description
 #   any_heading   further words that a heading may hold
 #   traits        words that name a protected trait, besides those that the checks on features know
@@ -25,8 +28,8 @@ en:
   function: >-
     a, an, the, this, that, these, those, and, or, but, nor, so, if, than, as, while, not, no, am, is, are, was, were, be,
     been, being, have, has, had, having, do, does, did, can, could, will, would, shall, should, may, about, across, among,
-    at, by, during, for, from, in, into, of, on, over, through, to, under, up, with, within, without, also, all, any,
-    both, each, more, most, other, some, such, very, who, which, what, how, when, where, s, t, ve, ll, re, its, i, me, my,
+    between, at, by, during, for, from, in, into, of, on, over, through, to, under, up, with, within, without, also, all,
+    any, both, each, more, most, other, some, such, very, who, which, what, how, when, where, s, t, ve, ll, re, its, i, me, my,
     we, our, you, your, he, him, his, she, her, hers, they, them, their, himself, herself, etc, e, g
   links: of
   negations: no, not, never, without, none, lack*, zero, t, neither, nor
@@ -37,14 +40,15 @@ en:
     experience*, knowledge*, know, knows, familiar*, proficien*, expertise, skill, skills, skilled, background, exposure,
     understanding, ability, able, fluen*, competen*, use, used, using, worked, certified, trained
   wishing: >-
-    to learn, interested in learning, wish to, hope to, hoping to, plan to, planning to, would like to, want to
+    to learn, interested in learning, wish to, hope to, hoping to, i plan to, planning to, would like to, want to
   filler: >-
     strong, excellent, good, great, solid, proven, demonstrated, deep, basic, advanced, extensive, prior, previous,
     relevant, related, similar, equivalent, hands, working, practical, professional, track record, ideal, successful,
     candidate*, applicant*, someone, person, looking, seeking, hiring, bring, hold, holds, possess, valid, current,
     highly, strongly, considered, least, one, field, role, position, job, nice, comfortable, degree, big, essential,
-    year, years, expert, command, colleague, written, verbal, oral
+    year, years, expert, command, colleague, written, verbal, oral, b1, b2, c1, c2
   must: must, require*, need*, essential, mandatory, at least, minimum, should have, you have
+  demands: you must, must have, must know, must hold, is required, are required, you need, you will need, you'll need
   seeking: looking for, seeking, seek, seeks, hiring
   having: with, who
   purposes: to join, to help, to lead, to work, to support, to build, to run, to manage
@@ -54,11 +58,17 @@ en:
   duties: you will, you'll, will be, responsible for
   company: we, our, us, founded, headquartered
   offers: >-
-    we offer, we provide, equal opportunit*, equal employment, regardless of, without regard, affirmative action,
-    discriminat*, accommodation*, paid time off, paid leave, pto, 401, health insurance, dental and vision, free lunch*,
+    we offer, we provide, affirmative action, discriminat*,
+    accommodation*, paid time off, paid leave, pto, 401, health insurance, dental and vision, free lunch*,
     competitive salary, competitive pay, salary range, pay range, per hour, per year, signing bonus, annual bonus,
-    stock options, to apply, apply now, apply online, send your, submit your, privacy notice, you will receive,
+    stock options, to apply, send your, submit your, privacy notice, you will receive,
     you will get, you'll get, you will enjoy, learning budget, training budget, gym membership
+  formalities: >-
+    equal opportunit*, equal employment, regardless of, without regard, reasonable accommodation*, your application,
+    apply now, apply online, background check*, drug screen*, drug test*, criminal record*, criminal history
+  terms: >-
+    location, salary, pay, hours, schedule, shift, start, start date, department, reports to, contract, type, job type,
+    employment type, contact, ubicacion, standort, lieu, local, sede, locatie
   offers_heading: benefit*, perks, offer*, compensation, salary, pay, culture, apply, opportunity, values, mission, get
   may_heading: prefer*, nice, bonus, plus, pluses, desirable, desired, optional, extra, additional
   duties_heading: responsibilit*, duties, role, do, doing, tasks, position, job, overview, summary, description, functions, day

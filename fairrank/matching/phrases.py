@@ -15,29 +15,35 @@ TOOLS_THAT_ARE_WORDS = frozenset(
     shell sketch slack snowflake spark spring square storm stripe swift teams unity vault word workday zoom""".split()
 )
 """These count only where they are written as names, and are never translated."""
-NOT_INITIALS = frozenset(
-    """AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH OK OR
-    PA RI SC SD TN TX UT VT VA WA WV WI WY US USA UK EU AM BA BS CV GPA MBA CEO CFO CTO LLC AS AT BY OF ON TO""".split()
-)
-"""States, degrees and the like, which a résumé holds for other reasons."""
+NOT_INITIALS = frozenset("USA GPA MBA CEO CFO CTO LLC INC LTD".split())
+"""A résumé holds these for other reasons."""
 SPELT_OUT = {
     "AI": "artificial intelligence",
+    "AWS": "Amazon Web Services",
     "BI": "business intelligence",
+    "BLS": "basic life support",
+    "CPA": "certified public accountant",
+    "CRM": "customer relationship management",
+    "ERP": "enterprise resource planning",
     "HR": "human resources",
+    "ICU": "intensive care unit",
     "IT": "information technology",
     "ML": "machine learning",
+    "NLP": "natural language processing",
     "PR": "public relations",
     "QA": "quality assurance",
     "RN": "registered nurse",
+    "SEO": "search engine optimization",
     "UI": "user interface",
     "UX": "user experience",
 }
-"""Two letters fit too many phrases for any other pair to be spelt out."""
+"""These are found spelt out anywhere. Other initials need three letters, since `AP` and `CS` fit too many phrases."""
 LEAST_INITIALS = 3
 MOST_INITIALS = 5
 BEFORE_A_TOOL = frozenset("in with using and or en con y mit und avec et".split())
 AFTER_A_VERB = frozenset("to at in into the a an on through beyond above".split())
 ACTIVITIES = ("ing", "ion")
+INNER_CAPITAL = re.compile(r"(?<=[A-Za-z][a-z]{3})(?=[A-Z])")
 YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -78,18 +84,20 @@ class Phrase:
 
 
 def spellings(text: str, language: Language, may_be_translated: bool) -> Iterator[Phrase]:
-    """Yields a skill as it is written, and then as one word, as its initials, or spelt out."""
+    """Yields a skill as it is written, and then as one word or two, as its initials, or spelt out."""
     phrase = Phrase.of(text, language)
     if not phrase.words:
         return
     yield replace(phrase, is_translated=may_be_translated and not phrase.is_name_of_a_tool)
     if len(phrase.words) == 2:
         yield Phrase.of("".join(word.written for word in phrase.words), language)
+    if len(phrase.words) == 1 and INNER_CAPITAL.search(text):
+        yield Phrase.of(INNER_CAPITAL.sub(" ", text), language)
     initials = _initials(phrase.words)
-    if (
-        1 < len(initials) <= MOST_INITIALS
-        and initials not in NOT_INITIALS
-        and all(len(word.written) > 2 for word in phrase.words)
+    is_known = initials in SPELT_OUT and Phrase.of(SPELT_OUT[initials], language).stems == phrase.stems
+    has_long_words = all(len(word.written) > 2 for word in phrase.words)
+    if is_known or (
+        LEAST_INITIALS <= len(initials) <= MOST_INITIALS and initials not in NOT_INITIALS and has_long_words
     ):
         yield Phrase.of(initials, language, as_initials=True)
     if text.upper() in SPELT_OUT:
@@ -119,6 +127,8 @@ def places_of(phrase: Phrase, sentence: Sentence, is_list: bool) -> Iterator[Wor
 
 def spelt_out_in(acronym: Phrase, sentence: Sentence) -> Iterator[Word]:
     """Yields the first word of each whole item of a list whose initials are the acronym."""
+    if YEAR.search(sentence.text):
+        return  # A line with dates names an employer, and `American Water Services` is no AWS.
     items: dict[int, list[Word]] = {}
     for word in sentence.content:
         items.setdefault(word.item, []).append(word)
@@ -174,7 +184,8 @@ def _is_used_as_tool(sentence: Sentence, place: int) -> bool:
         return False
     ends_its_item = after is None or after.folded in BEFORE_A_TOOL - {"in", "with"}
     if not word.written[0].isupper():
-        return ends_its_item and (before is None or before.folded in BEFORE_A_TOOL)
+        is_called_a_skill = after is not None and after.folded in ("skills", "experience")
+        return is_called_a_skill or (ends_its_item and (before is None or before.folded in BEFORE_A_TOOL))
     if before is None:
         is_initial = len(word.written) == 1 and after is not None and sentence.text[word.end] == "."
         return not is_initial and (after is None or after.written not in AFTER_A_VERB)

@@ -43,10 +43,14 @@ class Requirement:
     """The applicant's column that a minimum is about."""
 
     @cached_property
+    def stems(self) -> frozenset[str]:
+        return self.phrases[0].stems if self.phrases else frozenset()
+
+    @property
     def identity(self) -> tuple[str | None, frozenset[str]]:
         """Two requirements with the same identity are one."""
         label = self.feature or (self.kind if self.kind in ("years", "title") else None)
-        return label, self.phrases[0].stems if self.phrases else frozenset()
+        return label, self.stems
 
 
 class Opening(NamedTuple):
@@ -81,7 +85,7 @@ class Job:
         minimums = list(_minimums(opening.minimums))
         described = list(self._described(description, with_years=not _has_years(minimums)))
         # A description often repeats the title, and may ask for several numbers of years.
-        described = [found for found in described if not (title and found.identity[1] == title[0].identity[1])]
+        described = [found for found in described if not (title and found.stems == title[0].stems)]
         described.sort(key=lambda found: (not found.required, -found.least))
         requirements = _each_once([*self._listed(plain(opening.skills or "")), *minimums, *described, *title])
         self.requirements = sorted(requirements, key=lambda found: not found.required)[:MOST_REQUIREMENTS]
@@ -116,7 +120,10 @@ class Job:
             yield Requirement(f"Has worked as {' '.join(kept)}", "title", False, "title", phrases)
 
     def _described(self, description: str, with_years: bool) -> Iterator[Requirement]:
-        for sentence, part in prose.asked_in(description, self.language):
+        for sentence, part, label in prose.asked_in(description, self.language):
+            if names_a_trait(label, self.language):
+                self.left_out.append(f"{label}: {sentence}")
+                continue
             required = part in ("must", "seeking")
             if part == "duties":
                 if self._is_allowed(sentence):
@@ -147,10 +154,11 @@ class Job:
         return "; ".join(pieces)
 
     def _wish(self, alternatives: list[str], required: bool) -> Iterator[Requirement]:
-        if phrases := self._phrases(alternatives):
+        with_letters = [name for name in alternatives if any(map(str.isalpha, name))]
+        if phrases := self._phrases(with_letters):
             is_long = len(phrases[0].words) > MOST_SKILL_WORDS
             yield Requirement(
-                " or ".join(alternatives), "statement" if is_long else "skill", required, "description", phrases
+                " or ".join(with_letters), "statement" if is_long else "skill", required, "description", phrases
             )
 
     def _items(self, sentence: str) -> Iterator[list[str]]:
@@ -161,11 +169,20 @@ class Job:
             names: list[str] = []
             for piece in _split(clause, words["or"].pattern, marks=",()"):
                 if self._is_allowed(piece):
-                    names += filter(None, map(self._without_filler, self._around_knowing(piece)))
+                    pieces = self._around_knowing(self._before_a_negation(piece))
+                    names += filter(None, map(self._without_filler, pieces))
             if has_choice and names:
                 yield names
             else:
                 yield from ([name] for name in names)
+
+    def _before_a_negation(self, piece: str) -> str:
+        """No quote can show the end of `Kafka without supervision`, or any of `no criminal record`."""
+        for word in Sentence(piece, self.language).words:
+            is_part_of_a_name = word.folded in ("t", "zero") or piece[word.end : word.end + 1] == "-"
+            if word.folded in self.language["negations"] and not is_part_of_a_name:
+                return piece[: word.start]
+        return piece
 
     def _around_knowing(self, piece: str) -> list[str]:
         """Cuts `an engineer with experience in Python` in two, and leaves `user experience design` whole."""
@@ -233,7 +250,7 @@ def _each_once(requirements: Iterable[Requirement]) -> list[Requirement]:
     initials: set[frozenset[str]] = set()
     for requirement in requirements:
         # In `machine learning (ML)`, the second is no requirement of its own.
-        if requirement.identity[1] not in initials:
+        if requirement.stems not in initials:
             by_identity.setdefault(requirement.identity, requirement)
         initials.update(phrase.stems for phrase in requirement.phrases if phrase.as_initials)
     return list({requirement.text: requirement for requirement in by_identity.values()}.values())

@@ -58,7 +58,14 @@ class Sentence:
     @cached_property
     def content(self) -> list[Word]:
         """Its words without the function words."""
-        return [word for word in self.words if not is_function_word(word, self.language)]
+        return [word for word in self.words if not self._is_function_word(word)]
+
+    def _is_function_word(self, word: Word) -> bool:
+        """The `A` of `Class A` or `A/B testing` is none, although it is spelt like one."""
+        if word.folded not in self.language.function_words:
+            return False
+        is_capital = len(word.written) == 1 and word.written.isupper() and word.written != "I"
+        return not (is_capital and (word.start > 0 or self.text[1:2] == "/"))
 
     def quote(self, position: int = 0) -> str:
         """The sentence, or of a long one the words around a position in it."""
@@ -71,14 +78,6 @@ class Sentence:
         first = 1 if start else 0
         last = -1 if end < len(self.text) else None
         return " ".join(words[first:last] or words)
-
-
-def is_function_word(word: Word, language: Language) -> bool:
-    """The `A` of `Class A` is none, although it is spelt like one."""
-    if word.folded not in language.function_words:
-        return False
-    is_letter = len(word.written) == 1 and word.start > 0 and word.written != "I"
-    return not (word.written.isupper() and is_letter)
 
 
 def without_bullet(line: str) -> str:

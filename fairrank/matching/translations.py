@@ -112,7 +112,7 @@ def _candidates(stretches: Sequence[Stretch], targets: Sequence[Target], vectors
     for target in targets:
         word_by_word = covered[:, [column_of[word] for word in target.words]].min(axis=1)
         alignment = np.where(is_one_word, covered[:, column_of[target.text]], word_by_word)
-        for number in np.flatnonzero(alignment >= np.where(is_one_word, NEAR, LEAST_ALIGNMENT)):
+        for number in np.flatnonzero(alignment >= np.where(is_one_word, NEAR, LEAST_ALIGNMENT)).tolist():
             yield Candidate(Translation(target, stretches[number]), alignment[number])
 
 

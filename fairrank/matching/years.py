@@ -21,9 +21,9 @@ class Years(NamedTuple):
 
 @cache
 def stated_years() -> re.Pattern[str]:
-    """Finds `5+ years`, `3-5 years` and `five years` in folded text. Its group is the first number."""
+    """Finds `5+ years`, `3-5 years` and `two (2) years` in folded text. Its group is the first number."""
     number = rf"\d{{1,2}}|{'|'.join(NUMBER_WORDS)}"
-    more = rf"(?: ?\+| or more| ?(?:-|–|to) ?(?:{number})\+?)?"
+    more = rf"(?: ?\(\d\d?\+?\))?(?: ?\+| or more| ?(?:-|–|to) ?(?:{number})\+?)?"
     an_age = r"(?!\W*(?:old|ago|of age|de edad|alt)\b)"
     return re.compile(rf"(?<![\d.,])\b({number})(?:[.,]\d)?{more}[ -]?(?:{any_language('years').pattern})\b{an_age}")
 

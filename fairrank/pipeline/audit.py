@@ -35,6 +35,7 @@ def audit(
 ) -> None:
     """Audits the column `outcome` of the source. With `scored`, it also measures the lake's stored ranks by it."""
     source = outcomes.source_with_outcome(config.source, outcome)
+    is_the_judgement = config.source.score in (outcome, None)
     config = config.model_copy(update={"source": source})
     reader = reader_of(source)
     if period not in (None, *get_args(Period)):
@@ -49,15 +50,22 @@ def audit(
         settings |= {"period": period, "scored": scored}
         fingerprints = reader.fingerprints(inputs)
         run.log.require_same("audit", settings, fingerprints)
-        job = partial(_audit, reader=reader, period=period, scoring_runs=scoring_runs)
+        job = partial(
+            _audit, reader=reader, period=period, scoring_runs=scoring_runs, is_the_judgement=is_the_judgement
+        )
         run.execute({"audit": job}, settings, fingerprints)
 
 
-def _audit(run: Run, reader: Reader, period: Period, scoring_runs: Sequence[realised.ScoringRun]) -> None:
+def _audit(
+    run: Run, reader: Reader, period: Period, scoring_runs: Sequence[realised.ScoringRun], is_the_judgement: bool
+) -> None:
     source = run.config.source
     typed = intake.parsed(run.engine, intake.read_source(run, reader), source, known_kinds={})
     validated = intake.validated(run, typed)
     valid = validated.tables["valid"]
+    # An unread application keeps the stages that it passed, and an outcome in another column, such as a tool's score.
+    if source.unread and is_the_judgement and not source.score_order:
+        valid = run.apply(outcomes.without_unread_scores, rows=valid)["rows"]
     rare = typed.profile.rare
 
     surveyed = run.apply(outcomes.survey, merge=outcomes.MERGES, rows=valid, source=source, rare=rare)

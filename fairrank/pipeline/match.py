@@ -1,5 +1,6 @@
 """Ranks a folder of résumés by one job's requirements, with no lake and no training."""
 
+import re
 from datetime import date
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -29,6 +30,8 @@ from fairrank.storage import File
 
 MOST_FILES = 20_000
 """Everyone goes onto one page. For more, there is the method `match` of a study."""
+SUFFIX = re.compile(r"(?<=[^/])\.(?:pdf|docx?|te?xt|md|rtf|odt|pages|html?|jpe?g|png|tiff?)$", re.IGNORECASE)
+"""Files that differ only in this are one person's. In `J. Smith`, what follows the dot is no suffix."""
 
 
 class Person(NamedTuple):
@@ -85,7 +88,7 @@ def _files_by_id(resumes: str, others: set[str]) -> list[tuple[str, File]]:
     files = []
     for below, file in folder.files_below(resumes):
         if file.name not in others:
-            files.append((str(PurePosixPath(below).with_suffix("")), file))
+            files.append((SUFFIX.sub("", below), file))
         if len(files) > MOST_FILES:
             raise InputError(f"{resumes}: more than {MOST_FILES:,} files. Divide them, or rank them with `score`.")
     if not files:

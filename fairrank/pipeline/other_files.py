@@ -40,12 +40,13 @@ class Joiner:
         self._source = source
         self.accounts: list[JoinAccount] = []
 
-    def join(self, applications: Cells, theirs: Cells, joined: JoinedInput) -> Rows:
+    def join(self, applications: Cells, theirs: Cells, joined: JoinedInput) -> Cells:
         # Each application may get a job's whole description.
         count = bucket_count(TEXT_WEIGHT * (applications.rows.count or 0) + (theirs.rows.count or 0))
         name = joins.file_name(joined.join)
+        markers = joins.markers(joined.join, theirs.names, self._source)
         result = self._engine.apply(
-            partial(joins.join, columns=applications.names, added=theirs.names, name=name, source=self._source),
+            partial(joins.join, columns=applications.names, added=theirs.names, file=joined.join, source=self._source),
             merge=joins.MERGES,
             rows=applications.rows.by(partial(keys.by_loose_key, columns=joined.join.key, count=count)),
             theirs=theirs.rows.by(partial(keys.by_loose_key, columns=joined.join.their_key, count=count)),
@@ -54,7 +55,7 @@ class Joiner:
         self.accounts.append(
             JoinAccount(path=joined.join.path, name=name, supplied=joined.supplied, match=match._asdict())
         )
-        return result["rows"]
+        return Cells(result["rows"], [*applications.names, *theirs.names, *markers])
 
 
 def with_documents(engine: Engine, rows: Rows, source: Source) -> tuple[Rows, DocumentAccounts]:

@@ -36,7 +36,11 @@ def summary(run: Run) -> list[str]:
 def _unread(run: Run) -> list[str]:
     [job] = run.rows("SELECT reading FROM runs WHERE run_id = $1 AND job = 'audit'")
     unread = json.loads(job["reading"] or "{}").get("audit", {}).get("unread")
-    return [f"About {unread:,} applications were closed unread, and count as not selected."] if unread else []
+    return (
+        [f"About {unread:,} applications were closed unread, and count as not selected from there on."]
+        if unread
+        else []
+    )
 
 
 def _cut_short(lines: list[str], where_the_rest_is: str) -> list[str]:

@@ -8,6 +8,7 @@ from fairrank.report.run import Row, Run
 
 MOST_GROUPS = 30
 """Of one condition."""
+MOST_WARNINGS = 10
 
 
 def by_condition(run: Run) -> dict[str, list[Row]]:
@@ -19,13 +20,28 @@ def by_condition(run: Run) -> dict[str, list[Row]]:
 
 
 def warnings(run: Run) -> Iterator[str]:
-    """Names each condition that some group passes at under four-fifths of the best rate, beyond chance."""
-    for condition, rows in by_condition(run).items():
-        if groups := [short(row["group_name"], 40) for row in rows if row["beyond_chance"]]:
-            yield (
-                f"The knock-out {short(condition, 40)!r} passes {' and '.join(groups)} applicants at under "
-                "four-fifths of the best-placed group's rate."
-            )
+    """Names each condition that some group passes at under four-fifths of the best rate, beyond chance.
+
+    A licence that one occupation needs hardly shows over all of them, so each is looked at too.
+    """
+    if not run.written.get("knock_outs"):
+        return
+    flagged = run.rows(
+        """SELECT condition, occupation, list(group_name ORDER BY attribute, group_name) AS group_names
+           FROM knock_outs WHERE run_id = $1 AND beyond_chance AND NOT contains(attribute, $2)
+           GROUP BY condition, occupation
+           QUALIFY occupation IS NULL OR NOT bool_or(occupation IS NULL) OVER (PARTITION BY condition)
+           ORDER BY occupation NULLS FIRST, condition LIMIT $3""",
+        INTERSECTION,
+        MOST_WARNINGS,
+    )
+    for row in flagged:
+        groups = " and ".join(short(name, 40) for name in row["group_names"])
+        place = f" in {short(row['occupation'], 40)}" if row["occupation"] else ""
+        yield (
+            f"The knock-out {short(row['condition'], 40)!r} passes {groups} applicants{place} at under "
+            "four-fifths of the best-placed group's rate."
+        )
 
 
 def _overall(run: Run) -> list[Row]:

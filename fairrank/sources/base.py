@@ -29,7 +29,7 @@ class Cells(NamedTuple):
     names: list[str]
 
 
-Joiner = Callable[[Cells, Cells, JoinedInput], Rows]
+Joiner = Callable[[Cells, Cells, JoinedInput], Cells]
 """Adds the cells of a joined input to the applications."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
-from fairrank.columns import packed, single, unpacked, with_columns
+from fairrank.columns import blanked, fields_of, packed, unpacked, with_columns
 from fairrank.config.sources import TableSource, condition_cell
 from fairrank.errors import UsageError
 from fairrank.sources import where
@@ -40,10 +40,14 @@ def _refuse_if_barred(column: str, setting: str, source: TableSource) -> None:
         raise UsageError(f"{setting} cannot test {column!r}, which is known only after the judgement")
 
 
+def without_opening(column: str) -> str:
+    """The name of the cell that is filled where the joined file of openings, which gives `column`, has no row."""
+    return f"(no opening) {column}"
+
+
 def with_written(respelt: pa.Table, written: pa.Table, tested: Iterable[str]) -> pa.Table:
     """Keeps the tested cells as they were written, beside the respelt ones."""
-    respelt_cells = single(respelt["cells"])
-    cells = dict(zip(respelt_cells.type.names, respelt_cells.flatten(), strict=True))
+    cells = fields_of(respelt["cells"])
     cells |= {where.as_written(name): column for name, column in unpacked(written["cells"], tested).items()}
     return with_columns(respelt, cells=packed(cells, len(respelt)))
 
@@ -64,6 +68,9 @@ def applied(rows: pa.Table, source: TableSource, readings: where.Readings) -> pa
     cells = unpacked(rows["cells"], [name for name in (*source.text_columns, *source.value_columns) if name in present])
     for name, condition in source.requires.items():
         is_met = where.met(rows, condition, cell_names(condition), readings, _setting(name))
+        for marker in set(map(without_opening, cell_names(condition).values())).intersection(present):
+            # What the opening needs is then not known. A blank would read as "it needs nothing".
+            is_met = blanked(is_met, unpacked(rows["cells"], [marker])[marker].is_valid())
         cells[condition_cell(name)] = is_met.cast(pa.string())
     return with_columns(rows, cells=packed(cells, len(rows)))
 

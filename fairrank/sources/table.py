@@ -100,8 +100,8 @@ class TableReader(Reader):
             assert self.join is not None
             theirs, _ = self._read(inputs, recorded, _joined_place(joined.join, inputs), joined.wanted, trained)
             added = self._cell_names(joined.supplied)
-            rows = self.join(applications, Cells(theirs.rows, added), joined)
-            applications = Cells(rows, [*applications.names, *added])
+            applications = self.join(applications, Cells(theirs.rows, added), joined)
+            rows = applications.rows
             count = rows.count or 0
         if plan.joined:
             rows = inputs.engine.apply(partial(_finish, self.source, self.readings), rows=rows)["rows"]

@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import single, unpacked
+from fairrank.columns import blanked, single, unpacked
 from fairrank.errors import InputError, UsageError
 from fairrank.features import KINDS
 from fairrank.features.base import as_level
@@ -39,9 +39,7 @@ CLOCK_WORDS = {"current_date", "current_timestamp"}
 @cache
 def columns_in(condition: str, setting: str = WHERE) -> tuple[str, ...]:
     """Returns the columns that a condition names, as it spells them. Refuses anything but one test of one row."""
-    with duckdb.connect(config=CLOSED) as duck:
-        [(serialised,)] = duck.execute("SELECT json_serialize_sql(?)", [_query(condition)]).fetchall()
-    tree = json.loads(serialised)
+    tree = _parsed(condition)
     if tree["error"] or len(tree["statements"]) > 1:
         raise UsageError(f"{setting}: {tree.get('error_message', 'give one condition')}")
     nodes = list(_nodes(tree))
@@ -51,6 +49,25 @@ def columns_in(condition: str, setting: str = WHERE) -> tuple[str, ...]:
     columns = tuple(name for name in dict.fromkeys(names) if name.lower() not in CLOCK_WORDS)
     if not columns:
         raise UsageError(f"{setting} names no column. Put a name in double quotes, and text in single ones.")
+    return columns
+
+
+@cache
+def _parsed(condition: str) -> dict[str, Any]:
+    with duckdb.connect(config=CLOSED) as duck:
+        [(serialised,)] = duck.execute("SELECT json_serialize_sql(?)", [_query(condition)]).fetchall()
+    return json.loads(serialised)
+
+
+def _asked_yes_or_no(condition: str) -> set[str]:
+    """The columns that a condition compares with one of YES_AND_NO."""
+    columns = set()
+    for node in _nodes(_parsed(condition)):
+        operands = [operand for operand in (node.get("left"), node.get("right"), *node.get("children", ())) if operand]
+        constants = [operand for operand in operands if operand.get("class") == "CONSTANT"]
+        # Where a constant keeps its text differs between DuckDB's versions.
+        if any(str(field).lower() in YES_AND_NO for part in _nodes(constants) for field in part.values()):
+            columns |= {".".join(operand["column_names"]) for operand in operands if "column_names" in operand}
     return columns
 
 
@@ -87,7 +104,7 @@ def met(
         else:
             column = _with_quoted_words(cells[cell_name], written_cells[as_written(cell_name)], condition)
             if setting != WHERE:
-                column = _in_the_conditions_spelling(column, condition)
+                column = _in_the_conditions_spelling(column, condition, name in _asked_yes_or_no(condition))
         # A column without a type can be compared with anything.
         columns[name] = pa.nulls(len(column)) if column.null_count == len(column) else column
     typed = pa.table(columns)
@@ -157,8 +174,11 @@ def _with_quoted_words(cells: pa.Array, written: pa.Array, condition: str) -> pa
     return cells
 
 
-def _in_the_conditions_spelling(cells: pa.Array, condition: str) -> pa.Array:
-    """Respells each cell that means a quoted word. Nobody is knocked out for `yes` or `Y` in the place of `Yes`."""
+def _in_the_conditions_spelling(cells: pa.Array, condition: str, is_yes_or_no: bool) -> pa.Array:
+    """Respells each cell that means a quoted word. Nobody is knocked out for `yes` or `Y` in the place of `Yes`.
+
+    Where a yes or no is asked, another answer, such as `Pending`, leaves the question open.
+    """
     if cells.type != pa.string():
         return cells
     levels = KINDS["category"].parse(cells)
@@ -171,6 +191,8 @@ def _in_the_conditions_spelling(cells: pa.Array, condition: str) -> pa.Array:
         else:
             means_it = pc.equal(levels, as_level(word))
         cells = pc.if_else(pc.and_not(means_it.fill_null(False), is_quoted), word, cells)
+    if is_yes_or_no:
+        return blanked(cells, pc.and_not(answers.is_null(), pc.is_in(cells, pa.array(words, pa.string()))))
     return cells
 
 

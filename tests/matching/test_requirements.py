@@ -60,6 +60,38 @@ def test_the_same_job_in_other_layouts(description):
     assert asked(description) == {"SQL": True, "wound care": True, "Phlebotomy": False}
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Python required, Java preferred", {"Python": True, "Java": False}),
+        ("BLS and ACLS required; PALS preferred", {"BLS": True, "ACLS": True, "PALS": False}),
+        ("Docker and Terraform; Kafka is a plus", {"Docker": True, "Terraform": True, "Kafka": False}),
+        ("Spark and Airflow (dbt a plus)", {"Spark": True, "Airflow": True, "dbt": False}),
+        ("SQL, ideally PostgreSQL", {"SQL": True, "PostgreSQL": False}),
+        ("Tableau (preferred)", {"Tableau": False}),
+        ("A degree is not required, but you must know Linux", {"Linux": True}),
+        ("Experience with Kafka without supervision", {"Kafka": True}),
+        ("Knowledge of health insurance billing", {"health insurance billing": True}),
+        ("Minimum of two (2) years of ICU experience", {"2 years of experience": True, "ICU": True}),
+        ("A/B testing", {"A/B testing": True}),
+        ("English (C1)", {"English": True}),
+        ("Nationality: German, French", {}),
+        ("Age: 25-35", {}),
+        ("Must be between 25 and 35", {}),
+        ("No criminal record", {}),
+        ("Location: Berlin", {}),
+        ("If you need help with your application, write to us", {}),
+    ],
+)
+def test_a_line_among_the_requirements(line, expected):
+    assert asked(f"Requirements\n- Git\n- {line}") == {"Git": True} | expected
+
+
+def test_a_demand_counts_in_a_summary_and_a_list_of_perks_does_not():
+    description = "Job Summary\nYou must have experience with Spark and SQL.\nLife at Acme\n- Catered meals"
+    assert asked(description) == {"Spark": True, "SQL": True}
+
+
 def test_a_job_in_spanish():
     description = "Requisitos:\n- Experiencia en cuidado de heridas y triaje\n- Se valorará inglés\n- Mujer joven\n"
     description += "Ofrecemos\n- Contrato indefinido"

@@ -45,6 +45,18 @@ def audited(tmp_path_factory):
         return rows, audit(rows, lake=lake, run_id="audit-01"), lake
 
 
+@pytest.mark.parametrize(("judgement", "selected", "median"), [("rating", 50, 50.5), ("other", 100, 0.5)])
+def test_an_unread_application_has_no_rating_but_keeps_a_tools_score(judgement, selected, median, tmp_path):
+    rows = pd.DataFrame({"rating": [*range(1, 101), *[0] * 100], "status": ["Closed"] * 100 + ["Filled"] * 100})
+    rows = rows.assign(job="Clerk", sex=["f", "m"] * 100, other=1)
+    keys = {"occupation": "job", "sensitive": ["sex"], "score": judgement, "status": "status", "unread": "Filled"}
+    fairrank.audit(rows, outcome="rating", lake=tmp_path, quiet=True, **keys)
+    unread = 100 if judgement == "rating" else 0
+    assert commands.rows(tmp_path, "SELECT decided, unread, median FROM exact_audit_facts") == [(200, unread, median)]
+    counts = "SELECT sum(applicants)::int, sum(selected)::int FROM exact_impact_ratios WHERE occupation IS NULL"
+    assert commands.rows(tmp_path, counts) == [(200, selected)]
+
+
 def test_every_count_is_that_of_pandas(audited):
     rows, audit_run, _ = audited
     quarter = rows.date.dt.to_period("Q").dt.strftime("%Y-Q%q").fillna("undated")

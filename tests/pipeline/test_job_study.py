@@ -15,16 +15,8 @@ from benchmarks.matching import keyword_scores
 from tests.commands import fairrank, files_holding, rows, table
 
 METHODS = "[original, scorecard, fair_p90, det_greedy, random]"
-STUDY = [
-    "--config",
-    "hiring.yaml",
-    "--set",
-    "matching.encoder=null",
-    "--set",
-    f"methods={METHODS}",
-    "--set",
-    "splits.count=2",
-]
+SETTINGS = ["matching.encoder=null", f"methods={METHODS}", "splits.count=2"]
+STUDY = ["--config", "hiring.yaml", *(f"--set={setting}" for setting in SETTINGS)]
 TIER = "CASE WHEN eligible THEN 0 WHEN eligible IS NULL THEN 1 ELSE 2 END"
 
 
@@ -174,19 +166,8 @@ def test_raw_files_give_the_same_on_both_engines(spark, encoder, tmp_path):
     with chdir(tmp_path):
         for engine in ("embedded", "spark"):
             fairrank("run", *study, "--engine", engine, "--run-id", engine)
-            fairrank(
-                "score",
-                "--model-run",
-                engine,
-                "--method",
-                "scorecard",
-                "--input",
-                "new.csv",
-                "--engine",
-                engine,
-                "--run-id",
-                f"{engine}-1",
-            )
+            scoring = ["--model-run", engine, "--method", "scorecard", "--input", "new.csv"]
+            fairrank("score", *scoring, "--engine", engine, "--run-id", f"{engine}-1")
     lake = tmp_path / "lake"
     for name in ("rankings", "evidence", "knock_outs", "validation_results"):
         assert table(lake, name, "spark") == table(lake, name, "embedded") != []

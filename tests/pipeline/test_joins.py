@@ -93,6 +93,51 @@ def test_a_history_gives_its_last_status_its_first_date_and_any_filled_cell(is_j
     assert [features["years"] for features in rows.features] == [5, 6, 7]
 
 
+def read_history(rows, is_joined, **keys):
+    history = pd.DataFrame(rows, columns=["id", "stage", "status"])
+    keys |= STAGED | {"status": "status", "undecided": "Active"}
+    return (read(join=[{"path": history, "key": "id"}], **keys) if is_joined else read(PEOPLE.merge(history), **keys))[
+        0
+    ]
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_an_unknown_stage_leaves_no_score_unless_it_is_named_as_none(is_joined):
+    history = [("a", "Interview", None), ("a", "Offer Extended", None), ("b", "Screen", None), ("b", "Closed", None)]
+    rows = read_history([*history, ("c", "Offer", None)], is_joined, missing={"stage": ["Closed"]})
+    assert rows.score.dropna().to_dict() == {"b": 1, "c": 3}
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_a_row_without_a_stage_closes_a_history(is_joined):
+    history = [(person, "Screen", "Active") for person in "abc"] + [("a", None, "Rejected"), ("b", None, "Active")]
+    rows = read_history(history, is_joined)
+    assert list(rows.score) == [1, 1, 1]
+    assert list(rows.unjudged) == [None, "undecided", "undecided"]
+
+
+def test_one_history_may_not_serve_two_applications():
+    history = pd.DataFrame({"id": ["a"], "stage": "Offer"})
+    with pytest.raises(InputError, match=r"fits applications in several pools.*add 'req'"):
+        read(PEOPLE.assign(id=["a", "b", "a"]), pool="req", join=[{"path": history, "key": "id"}], **STAGED)
+
+
+def test_an_opening_that_its_file_lacks_confirms_nobody_but_a_list_of_people_may_be_short():
+    joins = [
+        {"path": pd.DataFrame({"req": ["R1"], "needs": [None]}), "key": "req"},
+        {"path": pd.DataFrame({"id": ["a"], "barred": "Yes"}), "key": "id"},
+    ]
+    requires = {"Licensed": "needs IS NULL OR has = 'Yes'", "Not barred": "barred IS NULL"}
+    rows, _ = read(PEOPLE.assign(has="No"), pool="req", join=joins, requires=requires)
+    assert list(rows.eligible) == [False, True, None]
+
+
+def test_an_answer_that_is_neither_yes_nor_no_is_not_confirmed():
+    people = PEOPLE.assign(needs="RN", has=["Pending", "No", "exempt"])
+    rows, _ = read(people, requires={"Licensed": "needs IS NULL OR has IN ('Yes', 'Exempt')"})
+    assert list(rows.eligible) == [None, False, True]
+
+
 def test_rows_of_one_key_must_agree():
     jobs = pd.DataFrame({"req": ["R1", "R1", "R2", "R2"], "grade": [7, 8, 9, 9]})
     rows, _ = read(join=[{"path": jobs, "key": "req"}], features="grade")

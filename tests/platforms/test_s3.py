@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,12 +20,13 @@ import pytest
 from botocore.session import Session
 from deltalake import DeltaTable, write_deltalake
 
+from benchmarks import example
 from fairrank import storage
 from fairrank.engines.spark.launch import submit_arguments
 from fairrank.errors import UsageError
 from fairrank.lake import locks
 from fairrank.sources.table import TableReader
-from tests.commands import fairrank, rows
+from tests.commands import fairrank, rows, table
 from tests.pipeline.test_changing_input import after
 from tests.platforms.conftest import ERASED, needs, submit
 from tests.platforms.servers import SECRET, seaweed, slow, unreliable, until
@@ -115,6 +117,21 @@ def test_every_command_works_and_gives_the_local_results(hiring, lake, kind, req
     fairrank("prune", "--lake", lake, "--older-than", 0, *engine)
     assert objects_holding(lake, "zq9person") == []
     assert rows(lake, "SELECT DISTINCT run_id FROM runs") == [("study",)]
+
+
+def test_joined_files_and_documents_are_read_from_the_store(lake, tmp_path, monkeypatch):
+    example.write(tmp_path, 600, new_applicants=10)
+    for file in (tmp_path / "jobs.csv", *(tmp_path / "resumes").iterdir()):
+        storage.write(f"{lake}-in/{file.relative_to(tmp_path)}", file.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    study = ["--config", "hiring.yaml", "--set", "matching.encoder=null", "--set", "methods=[scorecard]"]
+    fairrank("run", *study, "--run-id", "disk")
+    shutil.rmtree("resumes")
+    (tmp_path / "jobs.csv").unlink()
+    paths = ["--set", f"source.join.0.path={lake}-in/jobs.csv"]
+    paths += ["--set", f"source.documents.Resume='{lake}-in/resumes/{{Candidate ID}}.*'"]
+    fairrank("run", *study, *paths, "--run-id", "store")
+    assert table(tmp_path / "lake", "evidence", "store") == table(tmp_path / "lake", "evidence", "disk") != []
 
 
 def test_spark_submit_takes_a_profile_and_overlaps_with_embedded_jobs(hiring, lake, tmp_path, monkeypatch):

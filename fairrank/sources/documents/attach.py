@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from fairrank.columns import blanked, packed, records, single, with_columns
+from fairrank.columns import blanked, fields_of, packed, records, single, with_columns
 from fairrank.config.documents import check_cell
 from fairrank.engines import Tables
 from fairrank.sources.documents import folder
@@ -23,8 +23,7 @@ def attach(rows: pa.Table | None, files: pa.Table | None, column: str) -> Tables
     keys = blanked(rows["key"].fill_null(""), rows["problem"].is_valid()).to_pylist()
     read = {key: Document() if key is None else folder.read_all(files_of.get(key, ())) for key in set(keys)}
     checks = pa.array([read[key].check for key in keys], pa.string())
-    old_cells = single(rows["cells"])
-    cells = dict(zip(old_cells.type.names, old_cells.flatten(), strict=True))
+    cells = fields_of(rows["cells"])
     cells |= {column: pa.array([read[key].text for key in keys], pa.string()), check_cell(column): checks}
     counts = {
         "applications": single(is_sound).true_count,

@@ -86,7 +86,7 @@ def table_of(files: Sequence[tuple[str, File]]) -> pa.Table:
     """A row for each file and its key. The path is bytes, since a name on a disk need not be valid text."""
     return pa.table(
         {
-            "key": pa.array([key.encode(errors="replace").decode() for key, _ in files], pa.string()),
+            "key": pa.array([key.encode(errors="backslashreplace").decode() for key, _ in files], pa.string()),
             "path": pa.array([os.fsencode(file.name) for _, file in files], pa.binary()),
             "size": pa.array([file.size for _, file in files], pa.int64()),
         }

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import distinct, with_columns
+from fairrank.columns import blanked, distinct, with_columns
 from fairrank.config import checked
 from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
@@ -65,6 +65,12 @@ def _status_of(source: Source) -> str | tuple[str, ...] | None:
 def is_decided(rows: pa.Table) -> pa.ChunkedArray:
     """An application that was closed unread is no judgement, but its applicant was not selected."""
     return pc.equal(rows["unjudged"], "unread").fill_null(True)
+
+
+def without_unread_scores(rows: pa.Table) -> Tables:
+    """Nobody judged an unread application, so a rating in its row is a placeholder, such as 0."""
+    is_unread = pc.equal(rows["unjudged"], "unread").fill_null(False)
+    return {"rows": with_columns(rows, score=blanked(rows["score"], is_unread))}
 
 
 def stage_reached(rows: pa.Table) -> pa.ChunkedArray:

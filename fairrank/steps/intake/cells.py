@@ -13,6 +13,8 @@ from fairrank.steps.intake import missing
 GRADE = "grade"
 """A kind that only the score can have."""
 GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
+UNKNOWN_STAGE = float("inf")
+"""It may be further than any other. So it wins in a history, and the application is left without a score."""
 
 
 def cells_of(rows: pa.Table, source: Source) -> dict[str, pa.Array]:
@@ -34,6 +36,14 @@ def place_in(order: Sequence[str], cells: pa.Array) -> pa.Array:
     """Each cell's place in a list of names, from 0, whatever its letter case. Null if it is not listed."""
     as_category = KINDS["category"].parse
     return pc.index_in(as_category(cells), as_category(pa.array(order))).cast(pa.float64())
+
+
+def stage_of(cells: pa.Array, source: Source) -> pa.Array:
+    """Each cell's place in `score_order`. It is UNKNOWN_STAGE if no setting lists it, and null if it is no stage."""
+    is_stage = cells.is_valid()
+    if source.score in source.status_columns:
+        is_stage = pc.and_(is_stage, unjudged_of({str(source.score): cells}, source, len(cells)).is_null())
+    return pc.coalesce(place_in(source.score_order, cells), pc.if_else(is_stage, UNKNOWN_STAGE, None))
 
 
 def unjudged_of(cells: Mapping[str, pa.Array], source: Source, row_count: int) -> pa.Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import APPLICATION, packed, single, unpacked, with_columns
+from fairrank.columns import APPLICATION, fields_of, packed, single, unpacked, with_columns
 from fairrank.config.job import JobColumns
 from fairrank.errors import InputError
 from fairrank.features.encoder import Features
@@ -81,8 +81,7 @@ def match_rows(rows: pa.Table, matcher: Matcher) -> Matched:
         shares += map(features_of, evidence)
         evidence_tables.append(_evidence_table(some_rows, evidence, matcher.columns))
 
-    old_features = single(rows["features"])
-    features = dict(zip(old_features.type.names, old_features.flatten(), strict=True))
+    features = fields_of(rows["features"])
     features |= {name: pa.array([share.get(name) for share in shares], pa.float64()) for name in POINTS}
     check = pa.array([None if job.requirements else NO_REQUIREMENT for job in jobs], pa.string())
     if "check" in rows.column_names:

@@ -14,9 +14,11 @@ from fairrank.config.sources import Join, Source
 from fairrank.engines import Merge, Tables
 from fairrank.errors import InputError
 from fairrank.sources import where
-from fairrank.steps.intake import first_place, keys
+from fairrank.sources.conditions import without_opening
+from fairrank.sources.tabular import header_key
+from fairrank.steps.intake import first_place, keys, missing
 from fairrank.steps.intake.attributes import answers_of
-from fairrank.steps.intake.cells import place_in, read_as, unjudged_of
+from fairrank.steps.intake.cells import read_as, stage_of, unjudged_of
 from fairrank.steps.intake.expectations import Finding
 from fairrank.steps.intake.stages import History
 
@@ -34,6 +36,8 @@ class Match(NamedTuple):
     their_keys_unmatched: int = 0
     misspelt: int = 0
     """The keys of the joined input that would have a match but for their spelling."""
+    histories_shared: int = 0
+    """The keys of a history of stages that match applications in several pools."""
 
 
 MERGES: Mapping[str, Merge] = {"match": sum_of(*Match._fields), "misspelt": first_place.merge}
@@ -43,15 +47,21 @@ def file_name(join: Join) -> str:
     return PurePosixPath(join.path).name
 
 
+def markers(file: Join, added: Sequence[str], source: Source) -> list[str]:
+    """The cells that tell a knock-out that this input lacks an opening. Only one joined by the pool has them."""
+    is_of_openings = [header_key(key) for key in file.key] == [header_key(source.pool or source.occupation)]
+    return [without_opening(column) for column in added if is_of_openings and where.as_written(column) in added]
+
+
 def join(
     rows: pa.Table | None,
     theirs: pa.Table | None,
     columns: Sequence[str],
     added: Sequence[str],
-    name: str,
+    file: Join,
     source: Source,
 ) -> Tables:
-    """Adds the cells `added` of `theirs`, which is the input `name`, to `rows`, which have `columns`.
+    """Adds the cells `added` of `theirs`, which is the input `file`, to `rows`, which have `columns`.
 
     Both have a `key`. An application without a match gets blanks. The joined input's bad rows join the result with
     blank cells, on their way to the quarantine.
@@ -60,18 +70,33 @@ def join(
     theirs = keys.without_rows(added) if theirs is None else theirs
     bad = theirs.filter(theirs["problem"].is_valid())
     sound = theirs.filter(theirs["problem"].is_null())
-    by_key = _one_row_a_key(sound.filter(sound["key"].is_valid()), added, name, source)
+    by_key = _one_row_a_key(sound.filter(sound["key"].is_valid()), added, file_name(file), source)
 
     matched = by_key.take(pc.index_in(rows["key"], single(by_key["key"])))
     cells = unpacked(rows["cells"], columns) | unpacked(matched["cells"], added)
+    cells |= dict.fromkeys(markers(file, added, source), pc.if_else(matched["key"].is_null(), "true", None))
     widened = with_columns(
         rows, cells=packed(cells, len(rows)), problem=pc.coalesce(rows["problem"], matched["problem"])
     )
     blank_cells = packed({column: pa.nulls(len(bad), pa.string()) for column in cells}, len(bad))
+    sound_rows = rows.filter(rows["problem"].is_null())
+    shared = _keys_in_several_pools(sound_rows, by_key, source) if _is_history(added, source) else 0
     return {
         "rows": stacked([widened, with_columns(bad, cells=blank_cells)]).drop_columns("key"),
-        **_accounts(rows.filter(rows["problem"].is_null()), sound),
+        **_accounts(sound_rows, sound, shared),
     }
+
+
+def _is_history(added: Sequence[str], source: Source) -> bool:
+    return bool(source.score_order) and source.score in added
+
+
+def _keys_in_several_pools(rows: pa.Table, theirs: pa.Table, source: Source) -> int:
+    pool = source.pool or source.occupation
+    matched = rows.filter(pc.is_in(rows["key"], single(theirs["key"])))
+    if not len(matched) or pool not in rows["cells"].type.names:
+        return 0
+    return int(_disagree(encode(matched["key"])[0], unpacked(matched["cells"], [pool])[pool]).sum())
 
 
 def _one_row_a_key(theirs: pa.Table, added: Sequence[str], name: str, source: Source) -> pa.Table:
@@ -80,8 +105,12 @@ def _one_row_a_key(theirs: pa.Table, added: Sequence[str], name: str, source: So
         return theirs.select(["key", "problem"]).append_column("cells", packed(unpacked(theirs["cells"], added), 0))
     key = encode(theirs["key"])[0]
     cells = unpacked(theirs["cells"], added)
-    is_history = bool(source.score_order) and source.score in cells
-    stage = place_in(source.score_order, cells[str(source.score)]) if is_history else pa.nulls(len(key), pa.float64())
+    is_history = _is_history(added, source)
+    stage = pa.nulls(len(key), pa.float64())
+    if is_history:
+        score = str(source.score)
+        cells[score] = missing.without_named(cells[score], source.missing.get(score, ()))
+        stage = stage_of(cells[score], source)
     history = History(key, stage, unjudged_of(cells, source, len(key)), list(cells.values()))
     distinct_keys = history.furthest(single(theirs["key"]))
 
@@ -112,7 +141,7 @@ def _disagree(key: Array, cells: pa.Array) -> Array:
     return np.bincount(key[filled][firsts(combined(key[filled], value[filled]))], minlength=key_count) > 1
 
 
-def _accounts(rows: pa.Table, theirs: pa.Table) -> Tables:
+def _accounts(rows: pa.Table, theirs: pa.Table, histories_shared: int) -> Tables:
     our_keys = single(rows["key"]).drop_null().unique()
     their_keys = single(theirs["key"]).drop_null().unique()
     ours_alone = keys.unmatched(our_keys, their_keys)
@@ -126,6 +155,7 @@ def _accounts(rows: pa.Table, theirs: pa.Table) -> Tables:
         their_rows_unmatched=len(keys.unmatched(single(theirs["key"]), our_keys)),
         their_keys_unmatched=len(theirs_alone),
         misspelt=len(misspelt),
+        histories_shared=histories_shared,
     )
     return {
         "match": records([match._asdict()]),
@@ -145,6 +175,11 @@ def checked_match(
         raise keys.misspelt_error(misspelt[0], match.misspelt, "the applications")
     if source.score and 0 < match.rows == match.rows_unmatched:
         raise InputError(f"{join.path}: none of its rows matches an application by {', '.join(map(repr, join.key))}.")
+    if match.histories_shared:
+        raise InputError(
+            f"{join.path}: by {', '.join(map(repr, join.key))}, one history of stages fits applications in several "
+            f"pools. Join it by an application's own id, or add {source.pool or source.occupation!r} to its key."
+        )
     return match
 
 

@@ -12,7 +12,7 @@ from fairrank.config.sources import Source, condition_cell
 from fairrank.features import KINDS
 from fairrank.sources.tabular import as_text
 from fairrank.steps.intake import missing, standing
-from fairrank.steps.intake.cells import cells_of, place_in, read_as, unjudged_of
+from fairrank.steps.intake.cells import cells_of, read_as, stage_of, unjudged_of
 from fairrank.steps.intake.profile import Profile
 
 STORES = ("features", "categories", "texts")
@@ -21,7 +21,10 @@ Cells = Mapping[str, pa.Array]
 
 
 def parse(rows: pa.Table, source: Source, profile: Profile) -> pa.Table:
-    """Returns one row for each raw row, with the columns of `candidates` and `sensitive_attributes`."""
+    """Returns one row for each raw row, with the columns of `candidates` and `sensitive_attributes`.
+
+    A score may still be UNKNOWN_STAGE, until `stages.merge` has seen it.
+    """
     cells = cells_of(rows, source)
     occupation = map_distinct(cells[source.occupation], profile.occupations.get, pa.string())
     groups = {name: map_distinct(cells[name], profile.groups[name].get, pa.string()) for name in source.sensitive}
@@ -51,7 +54,7 @@ def _numbers(cells: Cells, column: str, kind: str, profile: Profile) -> pa.Array
 
 def _scores(cells: Cells, column: str, source: Source, profile: Profile) -> pa.Array:
     if source.score_order:
-        return place_in(source.score_order, cells[column])
+        return stage_of(cells[column], source)
     return _numbers(cells, column, profile.kinds[column], profile)
 
 

@@ -8,8 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.arrays.types import Array
-from fairrank.columns import APPLICATION, combined, encode, firsts, joined, packed, single, stacked, with_columns
+from fairrank.columns import (
+    APPLICATION,
+    blanked,
+    combined,
+    encode,
+    fields_of,
+    firsts,
+    joined,
+    packed,
+    single,
+    stacked,
+    with_columns,
+)
 from fairrank.steps.intake import first_place, standing
+from fairrank.steps.intake.cells import UNKNOWN_STAGE
 from fairrank.steps.intake.identify import position
 
 Repeats = Literal["duplicates", "stages", "merged"]
@@ -18,6 +31,7 @@ to score has no stages to go by, so where its study had such rows, they are all 
 
 ENDINGS = ("withdrawn", "unread")
 """The statuses after which nothing follows."""
+AFTER_EVERY_STAGE = 1e9
 
 
 class Merged(NamedTuple):
@@ -32,8 +46,9 @@ class History:
     def __init__(self, application: Array, stage: pa.Array, status: pa.Array, content: Sequence[pa.Array]) -> None:
         """`application` numbers them from 0, `status` is the column `unjudged`, and `content` settles what is left."""
         has_ended = pc.is_in(status, pa.array(ENDINGS))
-        # A withdrawal may stand in the place of a stage, and then it is the last.
-        reached = pc.coalesce(stage, pc.if_else(has_ended, np.inf, -1.0))
+        # A row without a stage closes the history, as a rejection or a withdrawal does, unless it says "undecided".
+        is_closing = pc.or_(has_ended, status.is_null())
+        reached = pc.coalesce(stage, pc.if_else(is_closing, AFTER_EVERY_STAGE, -1.0))
         order = position([pc.negate(reached), pc.invert(has_ended), status, *content])
         self._application = application
         self._order = np.lexsort((order, application))
@@ -45,7 +60,7 @@ class History:
     def filled(self, column: pa.Array) -> pa.Array:
         """The same, with a blank filled in from an earlier stage."""
         if pa.types.is_struct(column.type):
-            fields = dict(zip(column.type.names, map(self.filled, column.flatten()), strict=True))
+            fields = {name: self.filled(field) for name, field in fields_of(column).items()}
             return packed(fields, self._application.max() + 1)
         is_blank = column.is_null().to_numpy(zero_copy_only=False)
         order = self._order[np.argsort(is_blank[self._order], kind="stable")]
@@ -59,6 +74,12 @@ class History:
 
 def merge(rows: pa.Table, repeats: Repeats) -> Merged:
     """Merges the parsed rows of the main input. Rows that are mere copies are left for the quarantine."""
+    rows, extra_rows = _merged(rows, repeats)
+    score = blanked(rows["score"], pc.equal(rows["score"], UNKNOWN_STAGE).fill_null(False))
+    return Merged(with_columns(rows, score=score), extra_rows)
+
+
+def _merged(rows: pa.Table, repeats: Repeats) -> Merged:
     if repeats == "duplicates":
         return Merged(rows, 0)
     keys = pc.if_else(single(rows["problem"]).is_null(), joined(rows, APPLICATION), None).dictionary_encode()

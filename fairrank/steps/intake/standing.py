@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import blanked
+from fairrank.columns import blanked, fields_of
 
 SEPARATOR = "; "
 
@@ -14,7 +14,7 @@ def eligibility(conditions: pa.StructArray) -> dict[str, pa.Array]:
     """The columns `eligible` and `failed`, from whether each row meets each condition. Null is not confirmed."""
     eligible = pa.repeat(True, len(conditions))
     failures = []
-    for name, is_met in zip(conditions.type.names, conditions.flatten(), strict=True):
+    for name, is_met in fields_of(conditions).items():
         eligible = pc.and_kleene(eligible, is_met)
         failures.append(blanked(pa.repeat(name, len(conditions)), is_met.fill_null(True)))
     return {"eligible": eligible, "failed": listed(failures)}

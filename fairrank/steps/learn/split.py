@@ -149,7 +149,8 @@ def assign_sides(
         trained[is_trained] |= 1 << split
 
     # Whoever fails a knock-out was rejected for that, and teaches nothing. Split 0 still counts them, as applicants.
-    trained[applications.fails] = 1
+    only_split_0 = 1 << 0
+    trained[applications.fails] = only_split_0
     people = with_columns(people, held_out=tested, trained=trained)
     training_pools = sampling.training_pools(applications.with_table(people), config)
     return {
