@@ -34,7 +34,7 @@ from .measure import measure
 from .role_words import SKILLS, SYNONYMS
 from .unseen_skills import UNSEEN_SKILLS
 
-SEEDS = tuple(map(int, os.environ.get("SEEDS", "701 702 703").split()))
+SEEDS = tuple(map(int, os.environ.get("SEEDS", "801 802 803").split()))
 """The default ones were not used in development."""
 ENCODER = os.environ.get("ENCODER", DEFAULT_ENCODER)
 """For the part `languages`."""

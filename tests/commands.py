@@ -15,6 +15,7 @@ import pytest
 from fairrank.jobs.cli import app as cli
 from fairrank.lake.sql import Queries
 
+SMALL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ROOT = Path(__file__).parents[1]
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 ENVIRONMENT = dict(os.environ)

@@ -7,12 +7,11 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
-from fairrank.config.job import DEFAULT_ENCODER
 from fairrank.engines.spark.launch import submit_arguments
 from fairrank.errors import UsageError
 from fairrank.matching import encoder as encoders
 from tests import export
-from tests.commands import Study
+from tests.commands import SMALL_ENCODER, Study
 
 SLOW = {
     "test_three_weeks": "one",
@@ -126,8 +125,8 @@ def own_study(study, tmp_path):
 
 @pytest.fixture(scope="session")
 def encoder():
-    """The default encoder, which is downloaded once."""
+    """A quarter of the default encoder's size. It is downloaded once."""
     try:
-        return encoders.encoder_of(encoders.find(DEFAULT_ENCODER))
+        return encoders.encoder_of(encoders.find(SMALL_ENCODER))
     except UsageError:
-        pytest.skip("the default encoder cannot be had from the model hub")
+        pytest.skip("the encoder cannot be had from the model hub")

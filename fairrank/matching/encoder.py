@@ -1,8 +1,8 @@
 """The multilingual encoder, which says how near two short phrases are in meaning. It runs on this machine."""
 
 import os
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -23,8 +23,8 @@ WAYS_ON = (
     "for `match`). Or match by words alone (matching.encoder: null, or --encoder none), which finds fewer skills in "
     "résumés in other languages."
 )
-MOST_REMEMBERED = 200_000
-"""Phrases whose vectors a process keeps. They take 300 MB."""
+MOST_REMEMBERED = 50_000
+"""Phrases whose vectors a process keeps. Those of both kinds take 300 MB."""
 BATCH = 128
 
 
@@ -92,26 +92,41 @@ class Encoder:
 
     def __init__(self, identity: EncoderId) -> None:
         self._identity = identity
-        self._model: Any = None
         self._vectors: dict[str, Array] = {}
+        self._rough_vectors: dict[str, Array] = {}
         self._lock = Lock()
 
     def vectors(self, phrases: Iterable[str]) -> dict[str, Array]:
+        return self._remembered(phrases, self._vectors, self._encode)
+
+    def rough_vectors(self, phrases: Iterable[str]) -> dict[str, Array]:
+        """The mean of what the model stores for each phrase's tokens. No layer is run, so it costs next to nothing."""
+        return self._remembered(phrases, self._rough_vectors, self._look_up)
+
+    def _remembered(
+        self, phrases: Iterable[str], known: dict[str, Array], work: Callable[[list[str]], Array]
+    ) -> dict[str, Array]:
         wanted = set(phrases)
         with self._lock:
-            if len(self._vectors) > MOST_REMEMBERED:
-                self._vectors = {}
-            if new := sorted(wanted - self._vectors.keys()):
-                self._vectors.update(zip(new, self._encode(new), strict=True))
-            return {phrase: self._vectors[phrase] for phrase in wanted}
+            if len(known) > MOST_REMEMBERED:
+                known.clear()
+            if new := sorted(wanted - known.keys()):
+                known.update(zip(new, work(new), strict=True))
+            return {phrase: known[phrase] for phrase in wanted}
 
-    def _encode(self, phrases: Sequence[str]) -> Array:
-        if self._model is None:
-            self._model = load(self._identity)
-        encoded = self._model.encode(
-            list(phrases), batch_size=BATCH, normalize_embeddings=True, show_progress_bar=False
-        )
+    @cached_property
+    def _model(self) -> Any:
+        return load(self._identity)
+
+    def _encode(self, phrases: list[str]) -> Array:
+        encoded = self._model.encode(phrases, batch_size=BATCH, normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(encoded, np.float32)
+
+    def _look_up(self, phrases: list[str]) -> Array:
+        stored = self._model[0].auto_model.get_input_embeddings().weight.detach().numpy()
+        tokens = self._model.tokenizer(phrases, add_special_tokens=False, truncation=True)["input_ids"]
+        sums = np.array([stored[its_tokens].sum(axis=0) for its_tokens in tokens])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-9)
 
 
 def load(identity: EncoderId) -> Any:
@@ -122,7 +137,7 @@ def load(identity: EncoderId) -> Any:
     logging.disable_progress_bar()
     folder = _folder(identity.name, identity.revision)
     try:
-        return SentenceTransformer(
+        model = SentenceTransformer(
             str(folder),
             device="cpu",
             local_files_only=True,
@@ -133,6 +148,9 @@ def load(identity: EncoderId) -> Any:
         raise UsageError(
             f"The encoder {identity.name} could not be loaded ({type(error).__name__}). {WAYS_ON}"
         ) from None
+    if not hasattr(model[0], "auto_model"):
+        raise UsageError(f"The encoder {identity.name} is no transformer. {WAYS_ON}")
+    return model
 
 
 @cache

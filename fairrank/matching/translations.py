@@ -3,8 +3,8 @@
 Text in the job's own language is left to the words. There the encoder would mostly add neighbours: to it, `critical
 care` is nearly `wound care`.
 
-Single words are encoded first, since they repeat. A longer stretch is encoded only if it has a counterpart for each
-word of some skill.
+The encoder is slow, so it sees little. Rough vectors pick the stretches that may have a counterpart for each word of
+some skill. Their single words are encoded next, since those repeat, and last the stretches that still look right.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,11 +22,13 @@ from fairrank.matching.requirements import Job, Requirement
 from fairrank.matching.sentences import Sentence
 from fairrank.matching.texts import Text
 
-NEAR = 0.7
+NEAR = 0.75
 """The cosine from which one word is taken for a translation."""
-NEAR_TOGETHER = 0.63
+NEAR_TOGETHER = 0.68
 """The same for several words: the mean of their cosine and their alignment."""
-LEAST_ALIGNMENT = 0.4
+LEAST_ALIGNMENT = 0.5
+NEAREST_WORDS = 4
+"""So many of one applicant's words are considered as the counterpart of a job's word."""
 LEAST_FOR_A_COGNATE = 0.3
 COGNATE = 0.75
 """The likeness in spelling from which two words are cognates, as `phlebotomy` and `flebotomía` are."""
@@ -63,21 +65,19 @@ class Candidate(NamedTuple):
 def translated(jobs: Sequence[Job], texts: Sequence[Sequence[Text]], encoder: Encoder) -> list[list[Translation]]:
     """For each applicant, who has a job and some texts: what their words in other languages hold of the job."""
     targets_of = {job: _targets(job) for job in set(jobs)}
-    foreign = {}
-    words: set[str] = set()
-    for applicant, (job, their_texts) in enumerate(zip(jobs, texts, strict=True)):
-        if stretches := [stretch for text in their_texts if targets_of[job] for stretch in foreign_stretches(text)]:
-            foreign[applicant] = stretches
-            words.update(word for stretch in stretches for word in stretch.words)
-            words.update(word for target in targets_of[job] for word in (target.text, *target.words))
-    vectors = encoder.vectors(words)
-
-    candidates = {
-        applicant: list(_candidates(stretches, targets_of[jobs[applicant]], vectors))
-        for applicant, stretches in foreign.items()
-    }
-    vectors |= encoder.vectors(found.translation.stretch.text for theirs in candidates.values() for found in theirs)
-    return [_accepted(candidates.get(applicant, ()), vectors) for applicant in range(len(jobs))]
+    suspects = []
+    for job, their_texts in zip(jobs, texts, strict=True):
+        stretches = [stretch for text in their_texts if targets_of[job] for stretch in foreign_stretches(text)]
+        suspects.append(list(_suspects(stretches, targets_of[job], encoder)) if stretches else [])
+    vectors = encoder.vectors(
+        word
+        for theirs in suspects
+        for target, stretch in theirs
+        for word in (target.text, *target.words, *stretch.words)
+    )
+    candidates = [list(_candidates(theirs, vectors)) for theirs in suspects]
+    vectors |= encoder.vectors(found.translation.stretch.text for theirs in candidates for found in theirs)
+    return [_accepted(theirs, vectors) for theirs in candidates]
 
 
 def _targets(job: Job) -> list[Target]:
@@ -95,11 +95,11 @@ def _targets(job: Job) -> list[Target]:
     return targets
 
 
-def _candidates(stretches: Sequence[Stretch], targets: Sequence[Target], vectors: Vectors) -> Iterator[Candidate]:
-    """Yields the pairs of a stretch and a target that are worth a closer look."""
-    words = list(dict.fromkeys(word for stretch in stretches for word in stretch.words))
-    wanted = list(dict.fromkeys(word for target in targets for word in (target.text, *target.words)))
-    likeness = _likeness(words, wanted, vectors)
+def _suspects(stretches: Sequence[Stretch], targets: Sequence[Target], encoder: Encoder) -> Iterator[Translation]:
+    """Yields the pairs of a stretch and a target that are worth the encoder's time."""
+    words = sorted({word for stretch in stretches for word in stretch.words})
+    wanted = sorted({word for target in targets for word in (target.text, *target.words)})
+    may_translate = _may_translate(words, wanted, encoder.rough_vectors([*words, *wanted]))
     row_of = {word: row for row, word in enumerate(words)}
     column_of = {word: column for column, word in enumerate(wanted)}
     # Stretches × wanted words. A short stretch repeats its last word.
@@ -107,24 +107,46 @@ def _candidates(stretches: Sequence[Stretch], targets: Sequence[Target], vectors
         [row_of[stretch.words[min(place, len(stretch.words) - 1)]] for place in range(MOST_WORDS)]
         for stretch in stretches
     ]
-    covered = likeness[rows].max(axis=1)
-    is_one_word = np.array([len(stretch.words) == 1 for stretch in stretches])
+    is_covered = may_translate[rows].any(axis=1)
+    lengths = np.array([len(stretch.words) for stretch in stretches])
     for target in targets:
-        word_by_word = covered[:, [column_of[word] for word in target.words]].min(axis=1)
-        alignment = np.where(is_one_word, covered[:, column_of[target.text]], word_by_word)
-        for number in np.flatnonzero(alignment >= np.where(is_one_word, NEAR, LEAST_ALIGNMENT)).tolist():
-            yield Candidate(Translation(target, stretches[number]), alignment[number])
+        word_by_word = is_covered[:, [column_of[word] for word in target.words]].all(axis=1)
+        is_suspect = np.where(lengths == 1, is_covered[:, column_of[target.text]], word_by_word)
+        for number in np.flatnonzero(is_suspect & (lengths <= len(target.words) + 1)).tolist():
+            if not _is_only_a_part(stretches[number], target):
+                yield Translation(target, stretches[number])
 
 
-def _likeness(words: Sequence[str], wanted: Sequence[str], vectors: Vectors) -> Array:
-    """Words × wanted: the cosine or, for cognates, the likeness in spelling if that is more."""
-    word_vectors = np.array([vectors[word] for word in words], float)
-    likeness = (word_vectors @ np.array([vectors[word] for word in wanted], float).T).round(DECIMALS)
+def _may_translate(words: Sequence[str], wanted: Sequence[str], rough: Vectors) -> Array:
+    """Words × wanted: whether the word is among the NEAREST_WORDS to the wanted one, or is its cognate."""
+    word_vectors = np.array([rough[word] for word in words], float)
+    cosines = (word_vectors @ np.array([rough[word] for word in wanted], float).T).round(DECIMALS)
+    is_near = cosines >= np.sort(cosines, axis=0)[-NEAREST_WORDS:][0]
     # Cognates start alike, which spares comparing most pairs.
     starts_alike = np.equal.outer([_by_sound(word)[:2] for word in words], [_by_sound(word)[:2] for word in wanted])
-    for row, column in zip(*np.nonzero(starts_alike & (likeness >= LEAST_FOR_A_COGNATE)), strict=True):
-        likeness[row, column] = max(likeness[row, column], _as_cognates(words[row], wanted[column]))
-    return likeness
+    for row, column in zip(*np.nonzero(starts_alike & ~is_near), strict=True):
+        is_near[row, column] = _as_cognates(words[row], wanted[column]) > 0
+    return is_near
+
+
+def _candidates(suspects: Sequence[Translation], vectors: Vectors) -> Iterator[Candidate]:
+    """Yields those of the pairs whose single words are near enough."""
+    for target, stretch in suspects:
+        is_one_word = len(stretch.words) == 1
+        wanted = [target.text] if is_one_word else target.words
+        alignment = min(max(_likeness(word, other, vectors) for word in stretch.words) for other in wanted)
+        if alignment >= (NEAR if is_one_word else LEAST_ALIGNMENT):
+            yield Candidate(Translation(target, stretch), alignment)
+
+
+def _likeness(word: str, other: str, vectors: Vectors) -> float:
+    """The cosine of two words or, for cognates, their likeness in spelling if that is more."""
+    cosine = _cosine(word, other, vectors)
+    return max(cosine, _as_cognates(word, other)) if cosine >= LEAST_FOR_A_COGNATE else cosine
+
+
+def _cosine(text: str, other: str, vectors: Vectors) -> float:
+    return round(float(vectors[text].astype(float) @ vectors[other]), DECIMALS)
 
 
 def _accepted(candidates: Sequence[Candidate], vectors: Vectors) -> list[Translation]:
@@ -132,10 +154,10 @@ def _accepted(candidates: Sequence[Candidate], vectors: Vectors) -> list[Transla
     nearness = {}
     for number, ((target, stretch), alignment) in enumerate(candidates):
         if len(stretch.words) > 1:
-            cosine = round(float(vectors[stretch.text].astype(float) @ vectors[target.text]), DECIMALS)
+            cosine = _cosine(stretch.text, target.text, vectors)
             if (cosine + alignment) / 2 >= NEAR_TOGETHER:
                 nearness[number] = (cosine + alignment) / 2
-        elif not _is_only_a_part(stretch.text, target):
+        else:
             nearness[number] = alignment
     translations = []
     taken_words: set[tuple[Sentence, str]] = set()
@@ -150,15 +172,20 @@ def _accepted(candidates: Sequence[Candidate], vectors: Vectors) -> list[Transla
     return translations
 
 
-def _is_only_a_part(word: str, target: Target) -> bool:
-    is_in_latin_letters = folded(word).isascii()
-    return is_in_latin_letters and len(target.words) > 1 and len(word) < LEAST_LENGTH * len(target.text)
+def _is_only_a_part(stretch: Stretch, target: Target) -> bool:
+    is_one_for_several = len(stretch.words) == 1 < len(target.words)
+    is_in_latin_letters = folded(stretch.text).isascii()
+    return is_one_for_several and is_in_latin_letters and len(stretch.text) < LEAST_LENGTH * len(target.text)
 
 
 @lru_cache(100_000)
 def _as_cognates(word: str, other: str) -> float:
     """The likeness in spelling of two cognates, and 0 for other words."""
-    if min(len(word), len(other)) < LEAST_COGNATE_LETTERS or " " in other:
+    if (
+        min(len(word), len(other)) < LEAST_COGNATE_LETTERS
+        or " " in other
+        or _by_sound(word)[:2] != _by_sound(other)[:2]
+    ):
         return 0
     likeness = SequenceMatcher(None, _by_sound(word), _by_sound(other)).ratio()
     return likeness if likeness >= COGNATE else 0

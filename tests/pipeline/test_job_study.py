@@ -12,7 +12,7 @@ import yaml
 import fairrank as api
 from benchmarks import example
 from benchmarks.matching import keyword_scores
-from tests.commands import fairrank, files_holding, rows, table
+from tests.commands import SMALL_ENCODER, fairrank, files_holding, rows, table
 
 METHODS = "[original, scorecard, fair_p90, det_greedy, random]"
 SETTINGS = ["matching.encoder=null", f"methods={METHODS}", "splits.count=2"]
@@ -162,7 +162,7 @@ def test_a_missing_encoder_stops_the_study_with_both_ways_on(job_study, tmp_path
 
 def test_raw_files_give_the_same_on_both_engines(spark, encoder, tmp_path):
     new = example.write(tmp_path, 1500, seed=6, new_applicants=100)
-    study = ["--config", "hiring.yaml", "--set", "splits.count=2"]
+    study = ["--config", "hiring.yaml", "--set", "splits.count=2", "--set", f"matching.encoder={SMALL_ENCODER}"]
     with chdir(tmp_path):
         for engine in ("embedded", "spark"):
             fairrank("run", *study, "--engine", engine, "--run-id", engine)
