@@ -107,7 +107,7 @@ def _suspects(stretches: Sequence[Stretch], targets: Sequence[Target], encoder: 
         [row_of[stretch.words[min(place, len(stretch.words) - 1)]] for place in range(MOST_WORDS)]
         for stretch in stretches
     ]
-    is_covered = may_translate[rows].any(axis=1)
+    is_covered = may_translate[rows].max(axis=1)
     lengths = np.array([len(stretch.words) for stretch in stretches])
     for target in targets:
         word_by_word = is_covered[:, [column_of[word] for word in target.words]].all(axis=1)

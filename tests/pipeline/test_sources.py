@@ -12,6 +12,7 @@ from fairrank.pipeline.startup import Startup
 from fairrank.sources import demo
 from fairrank.sources.registry import reader_of
 from fairrank.steps.intake import expectations
+from fairrank.steps.intake.cells import UNKNOWN_STAGE
 from tests.commands import fairrank, rows
 from tests.export import CONFIG, MARKER, all_rows
 
@@ -115,7 +116,7 @@ def test_ids_that_do_not_match_stop_the_job(tmp_path, ids, message):
     [
         (["Yes", "no", "?"], [], [1, 0, None]),
         (["A-", "f", "B"], [], [11, 0, 9]),
-        (["Offer", "phone  screen", "withdrew"], ["Rejected", "Phone Screen", "Offer"], [2, 1, None]),
+        (["Offer", "phone  screen", "withdrew"], ["Rejected", "Phone Screen", "Offer"], [2, 1, UNKNOWN_STAGE]),
         (["3", "3D", "4"], [], [3, None, 4]),
     ],
 )
