@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
@@ -20,6 +21,16 @@ PATHS = {
     "documents": {"Resume": "resumes/{Candidate ID}.*"},
     "sensitive_path": "eeo.csv",
 }
+
+
+class _Readable(yaml.SafeDumper):
+    """Writes YAML as a person would: a list of names on one line, and a condition in double quotes."""
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
+        return super().represent_sequence(tag, sequence, all(isinstance(entry, str) for entry in sequence))
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, '"' if "'" in value else style)
 
 
 def write(folder: Path, applications: int = 6000, seed: int = SEED, new_applicants: int = NEW_APPLICANTS) -> Export:
@@ -43,7 +54,7 @@ def write(folder: Path, applications: int = 6000, seed: int = SEED, new_applican
         "matching": {"synonyms": SYNONYMS},
         "methods": ["original", "scorecard", "auto", "random"],
     }
-    (folder / "hiring.yaml").write_text(yaml.dump(config, sort_keys=False, default_flow_style=None, width=120))
+    (folder / "hiring.yaml").write_text(yaml.dump(config, Dumper=_Readable, sort_keys=False, width=120))
 
     # One opening by itself, for `fairrank match`.
     job = new.jobs.iloc[0]

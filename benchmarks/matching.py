@@ -87,6 +87,24 @@ def keyword_scores(new: openings.Export) -> pd.Series:
     return found - years_short / 3 - 100 * tier
 
 
+def names() -> None:
+    """How many scores move when every résumé gets another name and the other pronouns."""
+    with in_a_new_folder() as folder:
+        new = example.write(folder, 6000, SEEDS[0], new_applicants=600)
+        study = fairrank.study(**yaml.safe_load(Path("hiring.yaml").read_text()), quiet=True)
+        versions = {"own": list(new.truth.resume), "swapped": openings.swapped_resumes(new.truth.resume)}
+        for version, resumes in versions.items():
+            (folder / version).mkdir()
+            for person, text in zip(new.truth["Candidate ID"], resumes, strict=True):
+                (folder / version / f"{person}.txt").write_text(text, "utf-8")
+        for method in ("scorecard", "original", "match"):
+            own, swapped = (
+                study.model(method).rank("new.csv", documents={"Resume": version + "/{Candidate ID}.txt"})
+                for version in versions
+            )
+            print(f"{method}: {(own.predicted_score != swapped.predicted_score).sum()} of {len(own):,} scores move")
+
+
 def languages() -> None:
     """The share of the skills in a résumé that are found, and of those that its writer lacks that are found too."""
     finds = []
@@ -204,7 +222,9 @@ def _time_study(case: str) -> None:
     print(f"{case}: {study.wall / floor.wall:.2f} times\n  extracting: {floor}\n  the study: {study}", flush=True)
 
 
-PARTS = {part.__name__: part for part in (merit, languages, unseen_skills, experts, pdfs, match_speed, study_speed)}
+PARTS = {
+    part.__name__: part for part in (merit, names, languages, unseen_skills, experts, pdfs, match_speed, study_speed)
+}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:

@@ -3,6 +3,7 @@
 Each job family has several roles, which ask for different skills. Recruiters see merit through noise and bias.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from benchmarks import export_words as people_words
 from benchmarks import role_words as words
-from benchmarks.exports import SHARES_REACHING, STAGES
+from benchmarks.exports import SHARES_REACHING, STAGES, swapped
 from benchmarks.role_words import Skill
 from fairrank.arrays.seeds import derive_seed
 
@@ -106,6 +107,12 @@ def export(seed: int, applications: int, roles: str = "known", judged: bool = Tr
         attributes=rows[["Candidate ID", *attribute_columns]],
         truth=rows[["Candidate ID", "Requisition ID", *truth_columns]],
     )
+
+
+def swapped_resumes(resumes: pd.Series) -> list[str]:
+    """The same résumés with another name, and the other pronoun in each language."""
+    others = {"Él": "Ella", "Ella": "Él", "Er": "Sie", "Sie": "Er"}
+    return [re.sub(r"\b(?:Él|Ella|Er|Sie)\b", lambda pronoun: others[pronoun[0]], text) for text in swapped(resumes)]
 
 
 def _roles(seed: int, family: str) -> list[Role]:

@@ -60,6 +60,7 @@ def page_variables(run: Run) -> dict[str, Any]:
         "promises": findings.of_realised(run) if "realised" in run.written else [],
         "rankers": _rankers(run),
         "knock_outs": knock_outs.by_condition(run),
+        "knock_out_warnings": list(knock_outs.warnings(run)),
         "facts": facts(run),
         "limits": LIMITS,
         "occupations": _ratios_by_occupation(run),

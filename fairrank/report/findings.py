@@ -36,11 +36,9 @@ def summary(run: Run) -> list[str]:
 def _unread(run: Run) -> list[str]:
     [job] = run.rows("SELECT reading FROM runs WHERE run_id = $1 AND job = 'audit'")
     unread = json.loads(job["reading"] or "{}").get("audit", {}).get("unread")
-    return (
-        [f"About {unread:,} applications were closed unread, and count as not selected from there on."]
-        if unread
-        else []
-    )
+    if not unread:
+        return []
+    return [f"About {unread:,} applications were closed unread, and count as not selected at their last step."]
 
 
 def _cut_short(lines: list[str], where_the_rest_is: str) -> list[str]:

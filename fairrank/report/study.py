@@ -61,6 +61,7 @@ def page_variables(run: Run) -> dict[str, Any]:
         "effects": {method: _effects(run, method) for method in run.using("preprocessor", "cif_rank")},
         "impact": impact.by_subject(run),
         "knock_outs": knock_outs.by_condition(run),
+        "knock_out_warnings": list(knock_outs.warnings(run)),
         "signal": _signal(run),
         "checks": input_checks.of(run),
         "unfitted": _unfitted(run),

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import openings
-from benchmarks.exports import swapped
 from fairrank.matching.evidence import Applicant, assess
 from fairrank.matching.requirements import Job, Opening
 from fairrank.matching.summary import features_of
@@ -166,7 +165,7 @@ def test_any_text_gets_credits_from_0_to_1(text):
 def test_swapping_names_pronouns_and_roles_moves_nothing(encoder):
     generated = openings.export(3, 300, judged=False)
     rows = generated.truth.merge(generated.jobs)
-    others = [text.replace("Él ", "Ella ").replace("Er ", "Sie ") for text in swapped(rows.resume)]
+    others = openings.swapped_resumes(rows.resume)
     assert sum(map(str.__ne__, rows.resume, others)) == len(rows)
     for row, other in zip(rows.to_dict("records"), others, strict=True):
         job = {"title": row["Job Title"], "description": row["Job Description"], "encoder": encoder}
