@@ -61,6 +61,7 @@ bench: install
 	$(BIN)/python -m benchmarks.fits
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.traffic
+	$(BIN)/python -m benchmarks.matching
 
 docs: install
 	$(BIN)/python docs/tables.py > docs/tables.md
