@@ -119,13 +119,22 @@ class Encoder:
         return load(self._identity)
 
     def _encode(self, phrases: list[str]) -> Array:
-        encoded = self._model.encode(phrases, batch_size=BATCH, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(encoded, np.float32)
+        # In a batch of one length nothing is padded, which would be a third of the work.
+        lengths = np.array(list(map(len, self._tokens(phrases))))
+        vectors: dict[int, Array] = {}
+        for length in np.unique(lengths):
+            places = np.flatnonzero(lengths == length).tolist()
+            batch = [phrases[place] for place in places]
+            encoded = self._model.encode(batch, batch_size=BATCH, normalize_embeddings=True, show_progress_bar=False)
+            vectors.update(zip(places, encoded, strict=True))
+        return np.array([vectors[place] for place in range(len(phrases))], np.float32)
+
+    def _tokens(self, phrases: list[str]) -> list[list[int]]:
+        return self._model.tokenizer(phrases, add_special_tokens=False, truncation=True)["input_ids"]
 
     def _look_up(self, phrases: list[str]) -> Array:
         stored = self._model[0].auto_model.get_input_embeddings().weight.detach().numpy()
-        tokens = self._model.tokenizer(phrases, add_special_tokens=False, truncation=True)["input_ids"]
-        sums = np.array([stored[its_tokens].sum(axis=0) for its_tokens in tokens])
+        sums = np.array([stored[its_tokens].sum(axis=0) for its_tokens in self._tokens(phrases)])
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-9)
 
 

@@ -1,6 +1,8 @@
 """Whether an application meets each requirement of its job, and the quote that shows it."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from fairrank.matching.encoder import Encoder
@@ -40,15 +42,31 @@ class Evidence(NamedTuple):
 def assess(applicants: Sequence[Applicant], encoder: Encoder | None) -> Iterator[list[Evidence]]:
     """Yields for each applicant the evidence on each requirement. It depends on no other applicant."""
     for start in range(0, len(applicants), APPLICANTS_AT_A_TIME):
-        batch = applicants[start : start + APPLICANTS_AT_A_TIME]
-        texts = [[Text(cell, applicant.job.language) for cell in applicant.cells] for applicant in batch]
-        jobs = [applicant.job for applicant in batch]
-        translations = translated(jobs, texts, encoder) if encoder else [[] for _ in batch]
-        for applicant, their_texts, their_translations in zip(batch, texts, translations, strict=True):
-            yield [
-                _evidence(requirement, applicant, their_texts, their_translations)
-                for requirement in applicant.job.requirements
-            ]
+        with _collector_paused():
+            evidence = _assess_together(applicants[start : start + APPLICANTS_AT_A_TIME], encoder)
+        yield from evidence
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Sentences form no cycles, and the garbage collector's search for some would take half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _assess_together(applicants: Sequence[Applicant], encoder: Encoder | None) -> list[list[Evidence]]:
+    texts = [[Text(cell, applicant.job.language) for cell in applicant.cells] for applicant in applicants]
+    jobs = [applicant.job for applicant in applicants]
+    translations = translated(jobs, texts, encoder) if encoder else [[] for _ in applicants]
+    return [
+        [_evidence(requirement, applicant, their_texts, found) for requirement in applicant.job.requirements]
+        for applicant, their_texts, found in zip(applicants, texts, translations, strict=True)
+    ]
 
 
 def _evidence(
