@@ -42,3 +42,6 @@ def _cuts(text: str, language: Language) -> Iterator[int]:
     yield from (mark.start() for mark in re.finditer(rf";| but |, (?:{may})\b", text))
     # A comma after `required` or `preferred` ends what that word is about.
     yield from (cue.end() for cue in re.finditer(rf"\b(?:{must}|{may})(?=,| and )", text) if cue.start())
+    # In `at least 2 years, 5 preferred`, the last comma between the two words divides them.
+    for turn in re.finditer(rf"\b(?:{must})\b(?!,| and )[^;]*(,)[^,;]*\b(?:{may})\b", text):
+        yield turn.start(1)

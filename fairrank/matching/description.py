@@ -148,6 +148,8 @@ def _part_of(text: str, part: Part, is_listed: bool, language: Language) -> Part
         return None
     if part == "duties" and language["demands"].search(text):
         return "must"
+    if part == "duties" and not is_listed and language["seeking"].search(text):
+        return "seeking"
     if part != "other":
         return part
     for own_part in ("must", "seeking", "duties"):

@@ -28,6 +28,7 @@ SAME_WORDS = {
     "masseuse": "masseur",
     "landlady": "landlord",
     "licence": "license",
+    **dict.fromkeys(("certificate", "certificates", "certification", "certifications"), "certified"),
     **{f"{tool}js": tool for tool in ("angular", "react", "vue")},
     **{f"{tool}{version}": tool for tool in ("css", "html", "python") for version in "2345"},
     **dict.fromkeys(("bs", "bsc", "b.s", "b.sc", "b.a", "beng"), "bachelor"),

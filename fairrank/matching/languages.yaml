@@ -34,13 +34,14 @@ en:
   links: of
   negations: no, not, never, without, none, lack*, zero, t, neither, nor
   contrasts: but, however, although, though, except, instead, strong, expert, proficient, extensive, solid, years, only
-  and: and, plus, including, such as, like, as well as, e.g, especially
-  or: or
+  and: and, plus, including, as well as, especially
+  or: or, such as, like, e.g
   knowing: >-
     experience*, knowledge*, know, knows, familiar*, proficien*, expertise, skill, skills, skilled, background, exposure,
     understanding, ability, able, fluen*, competen*, use, used, using, worked, certified, trained
   wishing: >-
-    to learn, interested in learning, wish to, hope to, hoping to, i plan to, planning to, would like to, want to
+    to learn, interested in learning, wish to, hope to, hoping to, i plan to, planning to, would like to, want to,
+    studying for, currently learning, working towards, working toward
   filler: >-
     strong, excellent, good, great, solid, proven, demonstrated, deep, basic, advanced, extensive, prior, previous,
     relevant, related, similar, equivalent, hands, working, practical, professional, track record, ideal, successful,

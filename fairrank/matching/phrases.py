@@ -38,6 +38,8 @@ SPELT_OUT = {
     "UX": "user experience",
 }
 """These are found spelt out anywhere. Other initials need three letters, since `AP` and `CS` fit too many phrases."""
+CERTIFICATES = frozenset("ACLS BLS CCNA CDL CFA CISSP CNA CPA CPR PALS PMP".split())
+"""Naming one of these is claiming the certificate. Naming `AWS` is not."""
 LEAST_INITIALS = 3
 MOST_INITIALS = 5
 BEFORE_A_TOOL = frozenset("in with using and or en con y mit und avec et".split())
@@ -91,6 +93,8 @@ def spellings(text: str, language: Language, may_be_translated: bool) -> Iterato
     yield replace(phrase, is_translated=may_be_translated and not phrase.is_name_of_a_tool)
     if len(phrase.words) == 2:
         yield Phrase.of("".join(word.written for word in phrase.words), language)
+    if len(phrase.words) == 2 and phrase.words[0].written in CERTIFICATES and phrase.words[1].folded == "certified":
+        yield from spellings(phrase.words[0].written, language, may_be_translated)
     if len(phrase.words) == 1 and INNER_CAPITAL.search(text):
         yield Phrase.of(INNER_CAPITAL.sub(" ", text), language)
     initials = _initials(phrase.words)

@@ -26,6 +26,7 @@ MOST_SKILL_WORDS = 3
 BETWEEN_SKILLS = re.compile(rf"{SEPARATORS}|,(?![^()]*\))")
 BETWEEN_ALTERNATIVES = re.compile(r"[(),]|(?<=[^\W\d]{4}) ?/ ?(?=[^\W\d]{3})")
 """As in `Amazon Web Services (AWS)` and `Java/Kotlin`, but not in `CI/CD`."""
+CERTIFIED = re.compile(r"Certified $")
 AFTER_A_TITLE = re.compile(r"[,(|]| [-–—/] ")
 
 
@@ -197,7 +198,9 @@ class Job:
         for cues in lists:
             folded_text = cues.blanked_in(folded_text)
         kept = [word for word in Sentence(text, self.language).content if folded_text[word.start] != " "]
-        return _spanned(text, kept)
+        # The first word of `Certified Public Accountant` is part of its name.
+        title = CERTIFIED.search(text, 0, kept[0].start) if kept else None
+        return (title[0] if title else "") + _spanned(text, kept)
 
     def _phrases(self, names: Iterable[str]) -> tuple[Phrase, ...]:
         phrases: dict[frozenset[str], Phrase] = {}

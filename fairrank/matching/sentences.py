@@ -9,7 +9,7 @@ from fairrank.matching.language import NEUTRAL, Language, any_language, folded
 WORD = re.compile(r"[BM]\.[SA]c?\b|[^\W_]+(?:\+\+|#|&[A-Za-z]\b)?|\.(?:net|NET|Net)\b")
 """`C++`, `C#`, `R&D`, `.NET` and `B.Sc` are one word each."""
 BULLET = re.compile(r"\s*(?:[-–—*•·▪◦●○■□➢►✓✔\uf000-\uf0ff]+|\d{1,2}[.)](?=\s))\s*")
-SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Za-z]\.)(?<!\b[SJ]r\.)(?<!\.Sc\.)\s+(?![a-z])")
+SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Za-z]\.)(?<!\b[SJD]r\.)(?<!\bSt\.)(?<!\.Sc\.)\s+(?![a-z])")
 ITEM_END = re.compile(r"[,;:|•·▪●()\[\]…，、；]|\s[-–—]\s|\t")
 """Between two words, this ends an item of a list."""
 

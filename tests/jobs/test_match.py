@@ -42,9 +42,10 @@ def test_it_ranks_by_the_requirements_and_can_be_run_again(folder):
 
 def test_only_a_suffix_of_a_document_is_cut_from_an_id(folder):
     for name in ("J. Smith", "J. Doe", "bad\udcfe.txt", "bad\udcff.txt"):
-        (folder / name).write_text("SQL")
+        (folder / name).write_text("PK Sharma\nSQL")
     ranked = api.match(folder / "job.txt", folder, encoder=None, quiet=True)
     assert {"J. Smith", "J. Doe", "bad\\udcfe", "bad\\udcff"} <= set(ranked.candidate_id)
+    assert list(ranked.met[ranked.candidate_id.str.startswith("bad")]) == ["SQL", "SQL"]
 
 
 def test_python_gives_the_evidence(folder):

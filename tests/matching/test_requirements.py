@@ -73,6 +73,9 @@ def test_the_same_job_in_other_layouts(description):
         ("Experience with Kafka without supervision", {"Kafka": True}),
         ("Knowledge of health insurance billing", {"health insurance billing": True}),
         ("Minimum of two (2) years of ICU experience", {"2 years of experience": True, "ICU": True}),
+        ("Minimum of 2 years of triage, 5 years preferred", {"2 years of experience": True, "triage": True}),
+        ("Schedulers such as Airflow or Prefect", {"Schedulers or Airflow or Prefect": True}),
+        ("Certified Public Accountant", {"Certified Public Accountant": True}),
         ("A/B testing", {"A/B testing": True}),
         ("English (C1)", {"English": True}),
         ("Nationality: German, French", {}),
@@ -88,7 +91,8 @@ def test_a_line_among_the_requirements(line, expected):
 
 
 def test_a_demand_counts_in_a_summary_and_a_list_of_perks_does_not():
-    description = "Job Summary\nYou must have experience with Spark and SQL.\nLife at Acme\n- Catered meals"
+    description = "Job Summary\nSt. Mary's seeks a colleague.\nYou must have experience with Spark and SQL.\n"
+    description += "Life at Acme\n- Catered meals"
     assert asked(description) == {"Spark": True, "SQL": True}
 
 

@@ -129,7 +129,7 @@ def test_joined_files_and_documents_are_read_from_the_store(lake, tmp_path, monk
     shutil.rmtree("resumes")
     (tmp_path / "jobs.csv").unlink()
     paths = ["--set", f"source.join.0.path={lake}-in/jobs.csv"]
-    paths += ["--set", f"source.documents.Resume='{lake}-in/resumes/{{Candidate ID}}.*'"]
+    paths += ["--set", f"source.documents.Resume={lake}-in/resumes/{{Candidate ID}}.*"]
     fairrank("run", *study, *paths, "--run-id", "store")
     assert table(tmp_path / "lake", "evidence", "store") == table(tmp_path / "lake", "evidence", "disk") != []
 

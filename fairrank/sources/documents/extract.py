@@ -37,6 +37,7 @@ OTHER_FORMAT = "the file is no PDF, DOCX or text"
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", "")
 ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 cp949 gb18030".split()
+ZIP = b"PK\x03\x04"
 OFFICE_97 = b"\xd0\xcf\x11\xe0"
 """The start of a .doc file, and of a DOCX file with a password."""
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -62,7 +63,7 @@ def extract(name: str, content: bytes) -> Document:
     suffix = PurePosixPath(name).suffix.lower()
     if b"%PDF-" in content[:1024]:
         return _tidied(_from_pdf(content))
-    if content.startswith(b"PK"):
+    if content.startswith(ZIP):
         return _tidied(_from_docx(content, suffix))
     if content.startswith(OFFICE_97):
         return Document(check=LOCKED if "EncryptedPackage".encode("utf-16-le") in content else OTHER_FORMAT)
