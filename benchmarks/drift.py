@@ -55,7 +55,7 @@ def read(model: TrainedMethod, rows: pd.DataFrame) -> pa.Table:
     reader = reader_for(model, origin.source, allow_sensitive=False)
     with callers_data.inputs(origin.tables, reader.source) as inputs:
         engine = inputs.engine
-        typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader)
+        typed = parsed_for(model, engine, intake.identified(reader, inputs, {}).rows, reader.source)
         return engine.collect(engine.apply(lambda rows: {"rows": rows}, rows=typed.rows)["rows"])
 
 

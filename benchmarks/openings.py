@@ -89,24 +89,29 @@ def export(seed: int, applications: int, roles: str = "known", judged: bool = Tr
         pool = pd.DataFrame([_applicant(person, role, rng) for person in ids])
         day = rng.integers(DAYS) if judged else DAYS
         pool = pool.assign(**{"Requisition ID": requisition, "Application Date": str(FIRST_DAY + day)})
-        pools.append(_with_outcomes(pool, day >= OPEN_FROM_DAY, rng) if judged else pool)
+        pools.append(with_outcomes(pool, day >= OPEN_FROM_DAY, rng) if judged else pool)
     rows = pd.concat(pools, ignore_index=True)
 
     truth_columns = ["merit", "resume", "language", "has", "shows"]
     attribute_columns = ["Gender", "Race"]
     stage = rows.pop("stage") if judged else pd.Series(0, rows.index)
-    reached = [
-        (application, STAGES[step])
-        for application, last in zip(rows["Application ID"], stage, strict=True)
-        for step in range(last + 1)
-    ]
     return Export(
         applications=rows.drop(columns=[*truth_columns, *attribute_columns]),
         jobs=pd.DataFrame(jobs),
-        history=pd.DataFrame(reached, columns=["Application ID", "Stage"]),
+        history=history_of(rows["Application ID"], stage),
         attributes=rows[["Candidate ID", *attribute_columns]],
         truth=rows[["Candidate ID", "Requisition ID", *truth_columns]],
     )
+
+
+def history_of(applications: pd.Series, last_stage: pd.Series) -> pd.DataFrame:
+    """A row for each stage that each application reached."""
+    reached = [
+        (application, STAGES[step])
+        for application, last in zip(applications, last_stage, strict=True)
+        for step in range(last + 1)
+    ]
+    return pd.DataFrame(reached, columns=["Application ID", "Stage"])
 
 
 def swapped_resumes(resumes: pd.Series) -> list[str]:
@@ -216,7 +221,7 @@ def _resume(
     )
 
 
-def _with_outcomes(pool: pd.DataFrame, is_open: bool, rng: np.random.Generator) -> pd.DataFrame:
+def with_outcomes(pool: pd.DataFrame, is_open: bool, rng: np.random.Generator) -> pd.DataFrame:
     """In half of the pools the job was filled before the last applications were read."""
     size = len(pool)
     held_back = pool.Gender.eq("Female").astype(int) + pool.Race.isin(["Black", "Hispanic"])

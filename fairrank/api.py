@@ -24,8 +24,9 @@ from fairrank.pipeline import callers_data, score
 from fairrank.pipeline import match as match_job
 from fairrank.pipeline.startup import open_lake
 from fairrank.pipeline.study import order as study_job
-from fairrank.report import brief, decision, shortlist, write_report
+from fairrank.report import brief, decision, write_report
 from fairrank.report.run import find_run
+from fairrank.report.shortlist import files, of_match
 from fairrank.sources.inputs import Inputs
 
 Location = str | os.PathLike[str]
@@ -173,6 +174,7 @@ def audit(
 
     # An audit learns nothing, so what the keys say about features is dropped.
     keys |= {"kinds": {}, "allow": (), "directions": {}, "given": None, "documents": {}, "job": None}
+    keys |= {"never": {}, "criteria": ()}
     # The outcome is read from the data, so it has to be among the columns that are named.
     keys.setdefault("score", outcome)
     keys["features"] = [] if keys["score"] == outcome else [outcome]
@@ -205,12 +207,14 @@ def match(
         requirement, with its quote.
     """
     matching = checked(Matching, {"encoder": encoder, "synonyms": synonyms or {}}, "fairrank")
-    target = None if out is None else shortlist.checked_target(Path(out))
+    target = None if out is None else files.checked_target(Path(out))
     with progress.silenced(quiet), without_values():
-        ranked = match_job.match(os.fspath(job), os.fspath(resumes), matching, leaving_out=target)
+        matched = match_job.match(os.fspath(job), os.fspath(resumes), matching, leaving_out=target)
+    shortlist = of_match.shortlist_of(matched)
     if target:
-        shortlist.write(ranked, target)
-    return pd.DataFrame(shortlist.rows_of(ranked)).assign(evidence=list(map(shortlist.evidence_of, ranked.people)))
+        files.write(shortlist, target)
+    evidence = [[entry._asdict() for entry in person.evidence] for _, person in shortlist.people]
+    return pd.DataFrame(files.rows_of(shortlist)).assign(evidence=evidence)
 
 
 def load_model(lake: Location, run: str, method: str | None = None) -> Model:
@@ -219,7 +223,8 @@ def load_model(lake: Location, run: str, method: str | None = None) -> Model:
     Args:
         lake: The lake's folder.
         run: A finished study's id, or an alias such as `production`.
-        method: One of that study's methods. By default, the one that it recommends.
+        method: One of that study's methods. By default, the one that is pinned under the alias, or else the
+            recommended one.
     """
     opened_lake = Lake(os.fspath(lake))
     opened_lake.require_runs()

@@ -249,13 +249,16 @@ class TrainedMethod:
         if preprocessor and preprocessor.recodes:
             columns, flags = np.hsplit(inputs, [_scaled_width(parts)])
             inputs = np.hstack([preprocessor.transform(parts["preprocessor"], columns), flags])
-        return self.method.ranker.predict(parts["ranker"], inputs)
+        return self.method.ranker.predict(parts["ranker"], inputs) * _points_factor(parts)
 
     def points(self, parts: Parts, inputs: Array) -> Array | None:
         """The points for each row and column of `inputs`, which add up to the score. None if it is not such a sum."""
         if self.method.preprocessor and self.method.preprocessor.recodes:
             return None
-        return self.method.ranker.points(parts["ranker"], inputs)
+        points = self.method.ranker.points(parts["ranker"], inputs)
+        if points is not None:
+            points *= _points_factor(parts)
+        return points
 
     def order(self, people: Applications, rows: Array, parts: Parts) -> Ranking:
         """Ranks these rows within their pools by knock-outs and score, blind to the group. A draw breaks ties."""
@@ -317,6 +320,11 @@ def _rows_by_part(rows: Iterable[StateRow], learner: str) -> dict[tuple[str, str
 def _key(part: str, occupation: str | None) -> tuple[str, str | None]:
     """An occupation's fit is found however a new input spells its name."""
     return part, None if occupation is None else fold(occupation)
+
+
+def _points_factor(parts: Parts) -> float:
+    """What turns a ranker's output into points. A ranker that learns nothing has none, nor has an earlier release's."""
+    return float(parts["points"]["factor"]) if "points" in parts else 1.0
 
 
 def _scaled_width(parts: Parts) -> int:

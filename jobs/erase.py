@@ -17,12 +17,13 @@ def erase(
 ) -> None:
     """Remove people from every table and file, and keep them out of later jobs."""
     from fairrank.pipeline import erase as pipeline
+    from fairrank.pipeline.id_files import read_ids
 
     if dry_run and readmit:
         raise UsageError("--readmit has no dry run")
-    line_of_id = pipeline.read_ids(ids_file)
+    listed = read_ids(ids_file)
     with writable_lake(location) as (lake, _):
         if readmit:
-            print(pipeline.readmit(lake, line_of_id))
+            print(pipeline.readmit(lake, listed))
         else:
-            print(pipeline.erase(lake, line_of_id, dry_run))
+            print(pipeline.erase(lake, listed, dry_run))

@@ -23,13 +23,14 @@ def match(
     from fairrank.config import checked
     from fairrank.config.job import DEFAULT_ENCODER, Matching
     from fairrank.pipeline import match as pipeline
-    from fairrank.report import shortlist
+    from fairrank.report.shortlist import files, of_match
 
     settings = {"encoder": encoder or DEFAULT_ENCODER, "synonyms": _by_skill(synonyms or [])}
-    target = shortlist.checked_target(out)
-    ranked = pipeline.match(job, resumes, checked(Matching, settings, "match"), leaving_out=target)
-    shortlist.write(ranked, target)
-    print(*shortlist.summary(ranked), target, sep="\n")
+    target = files.checked_target(out)
+    matched = pipeline.match(job, resumes, checked(Matching, settings, "match"), leaving_out=target)
+    shortlist = of_match.shortlist_of(matched)
+    files.write(shortlist, target)
+    print(*shortlist.summary(), target, sep="\n")
 
 
 def _by_skill(synonyms: list[str]) -> dict[str, list[str]]:

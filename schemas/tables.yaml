@@ -13,7 +13,7 @@ shared:
   - &attribute [string, "A sensitive attribute, a pair of them, or the intersection of all"]
   - &k [int, "How many count as the top"]
   - &rank [int, "The place in the pool, from 1"]
-  - &predicted_score [double, "The ranker's output, before any re-ranking; comparable within an occupation only"]
+  - &predicted_score [double, "The score in points, before any re-ranking; comparable within an occupation only"]
   - &withheld [boolean, "True if the figures are null because they rest on fewer than 5 people, or would give such a figure away"]
   - &too_small [boolean, "True if the figures are null because too few people are behind them"]
   - &noise [double, "In an audit's open table, the standard deviation of the noise in applicants; that in selected is smaller. Null where the counts are exact"]
@@ -21,7 +21,7 @@ shared:
     job: ingest
     access: sensitive
     keys: [source_file, row_number]
-    columns:
+    columns: &raw_columns
       candidate_id: *candidate_id
       source_file: *source_file
       row_number: *row_number
@@ -60,6 +60,14 @@ tables:
   raw_applicants:
     <<: *raw
     comment: Applicants from a table or the generator, as read
+  raw_scored:
+    <<: *raw
+    comment: What a scoring run read of each application. By it, ranks are replayed and late applications added
+    job: score
+    columns:
+      <<: *raw_columns
+      occupation: [string, "The job family, as typed"]
+      pool: *pool
   validation_results:
     comment: What each expectation found
     job: validate, score, audit
@@ -98,6 +106,7 @@ tables:
       given: [double, "The existing score in source.given"]
       features: ["map<string,double>", "Numbers, booleans as 0 or 1, dates as days since 1970, and how well the job is met; null where missing"]
       eligible: [boolean, "Whether it meets all of source.requires; null if that is not confirmed, or there are none"]
+      criteria: ["map<string,double>", "The columns in source.criteria; null where missing. Nothing learns from them"]
       categories: ["map<string,string>", "Categorical features, in lower case; null where missing"]
   texts:
     comment: The list and text features of each judged application. A résumé shows who wrote it
@@ -120,12 +129,25 @@ tables:
       row_number: *row_number
       occupation: *occupation
       pool: *pool
-      column_name: [string, "The job's column that asks for it; skills wins over description"]
-      requirement: [string, "A skill, a minimum, a title, or a line of the description"]
-      required: [boolean, "False if it is only preferred, or is a duty or the title"]
+      column_name: &column_name [string, "The job's column that asks for it; skills wins over description"]
+      requirement: &requirement [string, "A skill, a minimum, a title, or a line of the description"]
+      required: &required [boolean, "False if it is only preferred, or is a duty or the title"]
       met: [boolean, "Null if the application has no text or value to tell by"]
       credit: [double, "From 0 to 1. A minimum, a title or a long line can be met in part"]
       quote: [string, "The words of the application that earned the credit"]
+      feature: &job_feature [string, "The feature that the credit counts towards, such as Job: required"]
+  requirements:
+    comment: What the job of each pool asks, in a study. What is asked of under 5 applications is left out
+    job: validate
+    access: open
+    keys: [occupation, pool, requirement, required]
+    columns:
+      occupation: *occupation
+      pool: *pool
+      column_name: *column_name
+      requirement: *requirement
+      required: *required
+      feature: *job_feature
   sensitive_attributes:
     comment: The sensitive attributes of each judged application
     job: validate
@@ -325,6 +347,47 @@ tables:
       predicted_score: *predicted_score
       relevance: [double, "The scaled past judgement"]
       rerank: [string, "For the pool: moved, idle if the rule bound nothing, missed if it was not met, or unmet if no order could meet it"]
+  gap_sources:
+    comment: Which features carry each group's gap in score, for single attributes. A group of under 5 counts as unknown
+    job: rank
+    access: open
+    keys: [method, occupation, attribute, group_name, feature]
+    columns: &gap_sources
+      method: [string, "A blind method whose score is a sum of points"]
+      occupation: *occupation
+      attribute: *attribute
+      group_name: [string, "The group"]
+      feature: [string, "The column's name. One without points has no row"]
+      points: [double, "The group's mean less that of all others of known group, over the held-out rows of all splits. A group's rows add up to its gap"]
+  exact_gap_sources:
+    comment: The rows of gap_sources with every group, however small, and with the intersections
+    job: rank
+    access: sensitive
+    keys: [method, occupation, attribute, group_name, feature]
+    columns: *gap_sources
+  validity:
+    comment: How well each score predicts a later criterion among held-out hires, within occupations
+    job: evaluate
+    access: open
+    keys: [method, criterion, occupation, attribute, group_name]
+    columns:
+      method: [string, "A blind method"]
+      criterion: [string, "The column in source.criteria"]
+      occupation: [string, "The job family; null for all"]
+      attribute: [string, "A sensitive attribute; null for everyone"]
+      group_name: [string, "The group; null for everyone. One of under 5 hires has no row"]
+      applicants: [bigint, "Hires who have the criterion, each counted once; null if there are under 5"]
+      correlation: [double, "Pearson's, as seen among them; null with under 30"]
+      low: [double, "The lower end of its 95% interval"]
+      high: [double, "The upper end"]
+      corrected: [double, "The correlation, corrected for the hires' narrower range of scores by Thorndike's case II"]
+      corrected_low: [double, "The lower end of its 95% interval"]
+      corrected_high: [double, "The upper end"]
+      above_others: [double, "For a group over all occupations: how much better it does than others of known group with the same score, in standard deviations of the criterion"]
+      above_others_low: [double, "The lower end of its 95% interval"]
+      above_others_high: [double, "The upper end"]
+      one_line_p: [double, "Cleary's test: the p-value of one line, in height and slope, for the group and the others"]
+      needed: [bigint, "How many hires it takes to tell a correlation of 0.2 from none; null if there are that many"]
   metrics:
     comment: Every metric for each method, split and pool
     job: evaluate
@@ -590,6 +653,36 @@ tables:
     access: sensitive
     keys: [model_run_id, method, occupation, period, attribute, group_name]
     columns: *realised_impact
+  scoring_rates:
+    comment: Who got a stored score above the median, from audit --scored. The counts carry noise, and the flags are exact
+    job: audit
+    access: open
+    keys: [model_run_id, method, median_of, occupation, attribute, group_name]
+    columns: &scoring_rates
+      model_run_id: *model_run_id
+      method: *method
+      median_of: [string, "all for the median of the full sample, or occupation for each occupation's own"]
+      occupation: [string, "The job family; null for all"]
+      attribute: *attribute
+      group_name: *period_group_name
+      applicants: [bigint, "Applications that have a stored score, each counted once"]
+      selected: [bigint, "Those whose score is above the median"]
+      rate: *period_rate
+      ratio: *period_ratio
+      low: *period_low
+      high: *period_high
+      below_four_fifths: *period_below_four_fifths
+      reference: *period_reference
+      small_group: *period_small_group
+      median: [double, "Only in the exact table, and null where the row spans several"]
+      withheld: *too_small
+      noise: *noise
+  exact_scoring_rates:
+    comment: The rows of scoring_rates with no noise and nothing withheld, for an auditor
+    job: audit
+    access: sensitive
+    keys: [model_run_id, method, median_of, occupation, attribute, group_name]
+    columns: *scoring_rates
   drift:
     comment: A scoring run's features and scores against the model's training rows. The figures carry noise, and drifted is exact
     job: score
@@ -631,7 +724,8 @@ tables:
       occupation: *occupation
       pool: *pool
       rank: *rank
-      predicted_score: [double, "The ranker's output, comparable within an occupation; null under a re-ranker, where it would show who was moved"]
+      pool_size: [int, "How many were ranked in the pool. Null in a run of an earlier release"]
+      predicted_score: [double, "The score in points, comparable within an occupation; null under a re-ranker, where it would show who was moved"]
       tied: [int, "How many others in the pool have this score, among whom chance sets the order; null under a re-ranker"]
       estimates_group: [boolean, "True if the score holds a bonus for looking like the protected group"]
       eligible: [boolean, "Whether it meets all of source.requires; null if that is not confirmed. Also null in a run of an earlier release"]
@@ -651,6 +745,7 @@ tables:
       pool: *pool
       feature: [string, "The column's name; in an estimate also (an average applicant), the score that the rest starts from"]
       value: [string, "The applicant's value; of a list or text, only the ten items or terms with the most points"]
+      items: ["map<string,double>", "Those items or terms, each with its own points"]
       points: [double, "An application's points add up to its score"]
       versus_pool: [double, "The points minus the mean of the others in the pool"]
       estimate: [boolean, "True for a network's Shapley estimate"]
@@ -669,6 +764,16 @@ tables:
     columns:
       alias: [string, "The name that score accepts"]
       promoted_at: [timestamp, "When"]
+      method: [string, "The method that is pinned under the alias; null for the one that the study recommends"]
+  holds:
+    comment: The people and pools that erase and prune must keep
+    job: hold
+    access: personal
+    keys: [candidate_id, pool]
+    columns:
+      candidate_id: [string, "A held person; null on the row of a pool"]
+      pool: [string, "A held pool, in any occupation; null on the row of a person"]
+      held_at: [timestamp, "Since when"]
   erasures:
     comment: Digests of erased ids, which keep those people out of later jobs; run_id names the erasure
     job: erase

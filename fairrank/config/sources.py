@@ -13,6 +13,8 @@ from fairrank.config.options import FileOptions, Names
 from fairrank.rankers.match import POINTS
 
 Kind = Literal["number", "boolean", "date", "category", "list", "text"]
+MOST_BARRED = 200
+"""Values of one feature in `never`."""
 
 
 class Join(FileOptions):
@@ -63,6 +65,8 @@ class Source(FileOptions):
     missing: dict[str, Names] = {}
     allow: Names = ()
     directions: dict[str, Literal["up", "down", "any"]] = {}
+    never: dict[str, Names] = {}
+    criteria: Names = Field(default=(), max_length=10)
     given: str | None = None
     keep: Names = Field(default=(), max_length=50)
     sensitive: Names = Field(default=("gender",), max_length=6)
@@ -99,6 +103,14 @@ class Source(FileOptions):
             PathPattern(pattern)
         return documents
 
+    @field_validator("never")
+    @classmethod
+    def _barred_values_are_words(cls, never: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        for feature, values in never.items():
+            if len(values) > MOST_BARRED or not all(value.strip() for value in values):
+                raise ValueError(f"give {feature} at most {MOST_BARRED} values, and no blank one")
+        return never
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._refuse_repeated_names()
@@ -108,8 +120,8 @@ class Source(FileOptions):
             raise ValueError(
                 "status needs undecided, withdrawn or unread, which list the values that mean no judgement"
             )
-        if self.kind != "table" and (self.join or self.documents or self.job or self.requires):
-            raise ValueError("join, documents, job and requires are for a source of the kind table")
+        if self.kind != "table" and any((self.join, self.documents, self.job, self.requires, self.criteria)):
+            raise ValueError("join, documents, job, requires and criteria are for a source of the kind table")
         if self.paper_protocol and any((self.date, self.status, self.given, *self.keep)):
             raise ValueError("date, status, given and keep are for a source of the kind table")
         return self
@@ -119,6 +131,7 @@ class Source(FileOptions):
             "features": self.features,
             "sensitive": self.sensitive,
             "keep": self.keep,
+            "criteria": self.criteria,
             "score_order": self.score_order,
             "undecided with withdrawn and unread": (*self.undecided, *self.withdrawn, *self.unread),
             "features with those that job makes": self.all_features,
@@ -132,6 +145,7 @@ class Source(FileOptions):
         role_of = {fold(name): "sensitive" for name in self.sensitive}
         main_roles = [("id", self.id), ("occupation", self.occupation), ("pool", self.pool), ("score", self.score)]
         main_roles += [("a feature", name) for name in self.features]
+        main_roles += [("a criterion", name) for name in self.criteria]
         for role, name in main_roles:
             if name is None:
                 continue
@@ -148,13 +162,13 @@ class Source(FileOptions):
         side_roles += [("kept", name) for name in self.keep]
         for role, name in side_roles:
             main_role = role_of.get(fold(name)) if name else None
-            if main_role == "sensitive" or (main_role == "score" and role != "status"):
+            if main_role in ("sensitive", "a criterion") or (main_role == "score" and role != "status"):
                 raise ValueError(f"the column {name!r} cannot be both {main_role} and {role}")
 
     def _refuse_unknown_names(self) -> None:
         """Refuses a setting for a column that does not have the role that the setting is about."""
         allowed = [name for name in self.allow if name != self.given]
-        for name in (*self.kinds, *allowed, *self.directions):
+        for name in (*self.kinds, *allowed, *self.directions, *self.never):
             if name not in self.features:
                 raise ValueError(unknown_name("feature", name, self.features))
         for name in self.job.minimums if self.job else ():
@@ -162,7 +176,7 @@ class Source(FileOptions):
                 raise ValueError("job.minimums: " + unknown_name("feature", name, self.features))
         for name in self.missing:
             if name not in self.measured:
-                raise ValueError("missing: " + unknown_name("feature, score or date", name, self.measured))
+                raise ValueError("missing: " + unknown_name("feature, score, criterion or date", name, self.measured))
         for name in self.values:
             if name not in self.sensitive:
                 raise ValueError(unknown_name("attribute", name, self.sensitive))
@@ -206,7 +220,7 @@ class Source(FileOptions):
     @property
     def measured(self) -> list[str]:
         """The columns that `missing` may name."""
-        return [name for name in (*self.features, self.score, self.date, self.given) if name]
+        return [name for name in (*self.features, self.score, self.date, self.given, *self.criteria) if name]
 
     @property
     def kept(self) -> tuple[str, ...]:
@@ -225,7 +239,8 @@ class Source(FileOptions):
         score = [self.score] if self.score and not self.score_order else []
         features = [name for name in self.features if self.kinds.get(name) not in ("category", "list", "text")]
         minimums = self.job.minimums.values() if self.job else ()
-        return [name for name in dict.fromkeys([*score, *features, self.date, self.given, *minimums]) if name]
+        names = [*score, *features, self.date, self.given, *minimums, *self.criteria]
+        return [name for name in dict.fromkeys(names) if name]
 
     @property
     def text_columns(self) -> list[str]:

@@ -47,6 +47,17 @@ class ColumnKind(ABC):
         """As `parse`, for the cells that show by themselves that they are of this kind."""
         return self.parse(cells)
 
+    def without(self, values: pa.Array, barred: Sequence[str]) -> pa.Array:
+        """Returns the parsed cells as if these levels, items or terms had not been given. A number has none."""
+        raise NotImplementedError
+
+    def holds(self, values: pa.Array, barred: Sequence[str]) -> list[str]:
+        """Returns those of the levels, items or terms that `without` would take from any of the parsed cells."""
+        # Only the cells that lose something need a closer look.
+        is_same = pc.equal(self.without(values, barred), values).fill_null(False)
+        changed = values.filter(pc.invert(is_same))
+        return [value for value in barred if not self.without(changed, [value]).equals(changed)]
+
     def prepare(self, values: pa.Array) -> Any:
         """Returns the parsed cells in the form from which `columns` is quickest."""
         return values.cast(pa.float64()).to_numpy(zero_copy_only=False) if self.numeric else None

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairrank.arrays.types import UNKNOWN, Array
-from fairrank.columns import encode, map_distinct
+from fairrank.columns import blanked, encode, map_distinct
 from fairrank.features.base import ColumnKind, as_level
 
 
@@ -24,6 +25,9 @@ class Category(ColumnKind):
 
     def parse(self, cells: pa.Array) -> pa.Array:
         return map_distinct(cells.cast(pa.string()), as_level, pa.string())
+
+    def without(self, values: pa.Array, barred: Sequence[str]) -> pa.Array:
+        return blanked(values, pc.is_in(values, self.parse(pa.array(barred, pa.string()))))
 
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
         return np.arange(len(values)), values

@@ -95,6 +95,9 @@ NOT_AT_HOME = re.compile(rf"\b{PLACE}(?: location| address)? ?(?:zip|post|plz)|(
 """The postcode of a workplace says nothing about the applicant."""
 
 
+FORM_OF_ADDRESS = r"\b(?:salutation|honorific|pronouns?|anrede|name prefix)\b"
+
+
 def plain_name(name: str) -> str:
     """Returns a name's words: `dateOfBirth`, `DATE_OF_BIRTH` and `EEODateOfBirth` all hold `date of birth`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", without_accents(plain(name)))
@@ -113,6 +116,13 @@ def forbidden(name: str) -> str | None:
     if re.search(PERSON, words):
         return "Its name says that it is a person's name or form of address."
     return None
+
+
+def tells_a_trait(name: str) -> bool:
+    """Whether the column's name says that it holds a protected trait or a form of address. A name is neither."""
+    words = plain_name(name)
+    is_form_of_address = bool(re.search(FORM_OF_ADDRESS, words))
+    return is_form_of_address or tells_age(name) or any(_names_trait(words, trait) for trait in TRAITS)
 
 
 def tells_age(name: str) -> bool:

@@ -26,6 +26,14 @@ class Listed(ColumnKind):
         joined = pc.binary_join(items(cells), SEPARATOR)
         return blanked(joined, pc.equal(joined, ""))
 
+    def without(self, values: pa.Array, barred: Sequence[str]) -> pa.Array:
+        barred_items = set(items(pa.array(barred, pa.string())).flatten().to_pylist())
+
+        def others(cell: str) -> str | None:
+            return SEPARATOR.join(item for item in cell.split(SEPARATOR) if item not in barred_items) or None
+
+        return map_distinct(values, others, pa.string())
+
     def uses(self, values: pa.Array) -> tuple[Array, pa.Array]:
         """Returns each item with its row. An item that names a group is null, so that nothing is learnt from it."""
         lists = pc.split_pattern(values, SEPARATOR)

@@ -1,5 +1,6 @@
 """Free text, such as a résumé."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,11 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from fairrank.arrays.types import Array
-from fairrank.features.base import ColumnKind
+from fairrank.columns import map_distinct
+from fairrank.config.spelling import plain
+from fairrank.features.base import ColumnKind, as_level
 from fairrank.features.terms import choose_terms, presence
+from fairrank.features.words import BROKEN_WORD
 
 
 class Text(ColumnKind):
@@ -16,6 +20,21 @@ class Text(ColumnKind):
 
     def parse(self, cells: pa.Array) -> pa.Array:
         return cells.cast(pa.string())
+
+    def without(self, values: pa.Array, barred: Sequence[str]) -> pa.Array:
+        """Cuts out each word or phrase, but not a part of a longer one: `Java` of `JavaScript`, or `C` of `C++`."""
+        longest_first = sorted(map(as_level, barred), key=len, reverse=True)
+        phrases = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in longest_first)
+        pattern = re.compile(rf"(?<![^\W_])(?:{phrases})(?![^\W_]|\+\+|#|\.js\b|\.net\b)", re.IGNORECASE)
+
+        def others(text: str) -> str | None:
+            # A PDF's ligatures and invisible characters would hide a word from the pattern, and not from a ranker.
+            rest, cuts = pattern.subn("", text if text.isascii() else plain(BROKEN_WORD.sub("", text)))
+            if not cuts:
+                return text
+            return rest if rest.strip() else None
+
+        return map_distinct(values, others, pa.string())
 
     def flags(self, values: pa.Array, levels: Sequence[str]) -> csr_array:
         return presence(values, levels)

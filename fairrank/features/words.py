@@ -24,6 +24,8 @@ WORD = re.compile(
     rf"(?:ci/cd|tcp/ip|ui/ux|pl/sql|a/b|r&d|p&l|\.net)\b|(?:[^\W_]+[{MARKS}]*)+(?:\.js\b|\.net\b|\+\+|#)?"
 )
 SOFT_HYPHEN = "\u00ad"
+BROKEN_WORD = re.compile(rf"{SOFT_HYPHEN}([ \t\r]*\n\s*)?")
+"""What a PDF puts into a word that it breaks at the end of a line."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ def words_of(cells: pa.Array) -> Words:
     cells = single(cells).cast(pa.string()).fill_null("")
     tokens_by_cell = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(cells))
     coded_tokens = tokens_by_cell.flatten().dictionary_encode()
-    if pc.ends_with(coded_tokens.dictionary, SOFT_HYPHEN).true_count:  # A PDF broke a word at the end of a line.
-        return words_of(pc.replace_substring_regex(cells, rf"{SOFT_HYPHEN}([ \t\r]*\n\s*)?", ""))
+    if pc.ends_with(coded_tokens.dictionary, SOFT_HYPHEN).true_count:
+        return words_of(pc.replace_substring_regex(cells, BROKEN_WORD.pattern, ""))
     tokens = _without_typography(coded_tokens.dictionary)
 
     words_by_token = pc.ascii_split_whitespace(_spaced(tokens))

@@ -18,7 +18,7 @@ from fairrank.lake.store import TABLES_AT_ONCE, Lake
 from fairrank.lake.tables import tables
 from fairrank.privacy import rare_names
 
-NAMING_RARE_GROUPS = ("exact_impact_ratios", "exact_funnel", "exact_realised_impact")
+NAMING_RARE_GROUPS = ("exact_impact_ratios", "exact_funnel", "exact_realised_impact", "exact_scoring_rates")
 """The tables that show a rare group under its real name."""
 
 
@@ -47,7 +47,7 @@ class RareName(NamedTuple):
 
 def trace(lake: Lake, ids: Collection[str]) -> dict[str, list[Trace]]:
     """Finds the people's rows, and returns the traces for each table that holds ids."""
-    people = pa.array(ids, pa.string())
+    people = pa.array(list(ids), pa.string())
 
     def count_rows(rows: pa.Table) -> Tables:
         rows = rows.filter(pc.is_in(rows["candidate_id"], people))
@@ -148,6 +148,12 @@ def _without_digests(states: pa.Table, labels: rare_names.Renames) -> pa.Table:
         for name, label in labels_of_attribute.items():
             states = with_columns(states, state=pc.replace_substring(states["state"], rare_names.digest(name), label))
     return states
+
+
+def keep_only(lake: Lake, table: str, run_id: str, ids: Collection[str]) -> None:
+    """Takes everyone else out of a run's rows of a table. The old files stay until the table is vacuumed."""
+    people = pa.array(list(ids), pa.string())
+    rewrite(lake, table, run_id, lambda rows: rows.filter(pc.is_in(rows["candidate_id"], people)))
 
 
 def rewrite(lake: Lake, table: str, run_id: str, change: Callable[[pa.Table], pa.Table]) -> None:

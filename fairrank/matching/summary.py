@@ -1,6 +1,7 @@
 """Sums an application's evidence up in a few features, which mean the same for every job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import fsum
 
 from fairrank.matching.evidence import Evidence
 from fairrank.matching.requirements import Requirement
@@ -17,16 +18,21 @@ def feature_of(requirement: Requirement) -> str:
 
 def features_of(evidence: Sequence[Evidence]) -> dict[str, float]:
     """The share that is met of each kind of requirement. A kind that is not asked for, or not known, is left out."""
+    return shares_of((feature_of(entry.requirement), entry.credit) for entry in evidence)
+
+
+def shares_of(earned: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+    """The same, from the feature and the credit of each requirement, in any order."""
     credits: dict[str, list[float]] = {}
-    for entry in evidence:
-        if entry.credit is not None:
-            credits.setdefault(feature_of(entry.requirement), []).append(entry.credit)
+    for feature, credit in earned:
+        if credit is not None:
+            credits.setdefault(feature, []).append(credit)
     counts = {feature: len(its_credits) for feature, its_credits in credits.items()}
     if PREFERRED in counts:
         # Otherwise a job's one preferred skill would be worth more than any of its required ones.
         counts[PREFERRED] = max(counts[PREFERRED], counts.get(REQUIRED, 0))
-    # Rounded, so that people with the same credit in another order tie.
-    return {feature: round(sum(credits[feature]) / count, 4) for feature, count in counts.items()}
+    # Rounded, so that people whose credits add up to the same tie.
+    return {feature: round(fsum(credits[feature]) / count, 4) for feature, count in counts.items()}
 
 
 def most_points(requirements: Sequence[Requirement]) -> dict[Requirement, float]:

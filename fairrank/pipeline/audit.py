@@ -13,6 +13,7 @@ from fairrank.errors import UsageError
 from fairrank.lake.store import Lake
 from fairrank.pipeline import intake, knock_outs, realised
 from fairrank.pipeline.run import Run, open_run
+from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
@@ -43,7 +44,7 @@ def audit(
     if period and not (source.date or scored):
         raise UsageError("A period needs source.date, the column with each application's date")
     period = period or DEFAULT_PERIOD
-    scoring_runs = realised.scoring_runs(lake, source) if scored else []
+    scoring_runs = realised.runs_to_audit(lake, source) if scored else []
 
     with open_run(Run, lake, run_id, config, inputs) as run:
         settings = config.model_dump(mode="json", include={"dataset", "source", "as_of", "max_bad_share"})
@@ -57,10 +58,11 @@ def audit(
 
 
 def _audit(
-    run: Run, reader: Reader, period: Period, scoring_runs: Sequence[realised.ScoringRun], is_the_judgement: bool
+    run: Run, reader: Reader, period: Period, scoring_runs: Sequence[ScoringRun], is_the_judgement: bool
 ) -> None:
     source = run.config.source
-    typed = intake.parsed(run.engine, intake.read_source(run, reader), source, known_kinds={})
+    raw = reader.derive(run.engine, intake.read_source(run, reader))
+    typed = intake.parsed(run.engine, raw, source, known_kinds={})
     validated = intake.validated(run, typed)
     valid = validated.tables["valid"]
     # An unread application keeps the stages that it passed, and an outcome in another column, such as a tool's score.
@@ -106,7 +108,7 @@ def _cut(run: Run, survey: outcomes.Survey, outcome_counts: Rows) -> outcomes.Cu
     """Finds the outcome above which someone counts as selected."""
     if survey.is_yes_or_no():
         return outcomes.Cut(above=0)
-    [middle] = run.engine.query(median.MIDDLE_SQL, outcome_counts, median.COUNTS)
-    cut = survey.cut_at(median.Middle(**middle))
+    middles = median.middles(run.engine.query(median.MIDDLE_SQL, outcome_counts, median.COUNTS))
+    cut = survey.cut_at(middles[median.ONLY_SAMPLE])
     say(cut.remark)
     return cut

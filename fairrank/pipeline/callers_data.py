@@ -18,6 +18,7 @@ from fairrank.pipeline.startup import Startup, locations_of, needs_spark
 from fairrank.sources.inputs import Inputs
 from fairrank.sources.table import IN_MEMORY, ROW_NUMBER, TableReader
 from fairrank.sources.tabular import header_key
+from fairrank.steps.score.reasons import ITEMS
 
 
 def is_spark(data: Any) -> bool:
@@ -96,7 +97,10 @@ def pools_of(person: str, frame: Any) -> pa.Table:
     if is_spark(frame):
         pools = frame.where(frame["candidate_id"] == person).select("occupation", "pool").distinct()
         frame = frame.join(pools, ["occupation", "pool"]).toPandas()
-    return pa.Table.from_pandas(frame.drop(columns="kept", errors="ignore"), preserve_index=False)
+    frame = frame.drop(columns="kept", errors="ignore")
+    rows = pa.Table.from_pandas(frame.drop(columns="items", errors="ignore"), preserve_index=False)
+    # Arrow would take the dictionaries for structs.
+    return with_columns(rows, items=pa.array(frame["items"], ITEMS)) if "items" in frame else rows
 
 
 def _as_arrow(data: Any, name: str, source: Source) -> pa.Table:

@@ -17,7 +17,6 @@ from fairrank.pipeline.run import Run
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.inputs import Inputs
-from fairrank.sources.registry import reader_of
 from fairrank.steps.buckets import Buckets, bucket_count, check_pool_size
 from fairrank.steps.intake import attributes, expectations, identify, keys, tally, validate
 from fairrank.steps.intake.accounts import Accounts
@@ -55,7 +54,7 @@ class Validated(NamedTuple):
 
 def read_source(run: Run, reader: Reader) -> Rows:
     """Returns the raw rows, with those of erased people blanked, and notes in the run log how they were read."""
-    is_erased = erasures.barred(run.lake)
+    is_erased = erasures.barred(run.home)
     log_row = run.log.rows[run.job]
     rows, match, joins = identified(reader, run.inputs, log_row["inputs"])
     if reader.filtered:
@@ -101,11 +100,10 @@ def identified(reader: Reader, inputs: Inputs, fingerprints: dict[str, str]) -> 
 def parsed(
     engine: Engine, raw: Rows, source: Source, known_kinds: Mapping[str, str], trained: Conventions | None = None
 ) -> Parsed:
-    """Profiles the raw rows in one pass. They are parsed when they are next used.
+    """Profiles raw rows that `Reader.derive` gave, in one pass. They are parsed when they are next used.
 
     `known_kinds` need no inferring. In scoring, `trained` says how the model's study read its input.
     """
-    raw = reader_of(source).derive(engine, raw)
     tallied = engine.apply(partial(tally.tally, source=source, known_kinds=known_kinds), merge=tally.MERGES, rows=raw)
     tallies = {name: tallied.records(name) for name in tally.MERGES}
     input_profile = profile(tallies, source, known_kinds, trained or Conventions())

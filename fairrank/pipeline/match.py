@@ -44,7 +44,7 @@ class Person(NamedTuple):
     evidence: list[Evidence]
 
 
-class Shortlist(NamedTuple):
+class Matched(NamedTuple):
     name: str
     job: Job
     people: list[Person]
@@ -52,7 +52,7 @@ class Shortlist(NamedTuple):
     encoder: str | None
 
 
-def match(job_path: str, resumes: str, matching: Matching, leaving_out: Path | None = None) -> Shortlist:
+def match(job_path: str, resumes: str, matching: Matching, leaving_out: Path | None = None) -> Matched:
     """Ranks the files in the folder `resumes`. The job's own file is none of them, nor is the one `leaving_out`."""
     job_path = absolute(job_path)
     opening = Opening(description=_description_in(job_path))
@@ -67,9 +67,7 @@ def match(job_path: str, resumes: str, matching: Matching, leaving_out: Path | N
     route = partial(with_key_routed, count=document_buckets(engine, len(files)))
     step = partial(_assess_files, opening=opening, synonyms=matching.synonyms, encoder=encoder)
     assessed = engine.apply(step, ["people"], heavy=True, files=engine.hold(folder.table_of(files)).by(route))
-    return Shortlist(
-        PurePosixPath(job_path).name, job, _ranked(assessed.table("people"), job), encoder and encoder.name
-    )
+    return Matched(PurePosixPath(job_path).name, job, _ranked(assessed.table("people"), job), encoder and encoder.name)
 
 
 def _description_in(path: str) -> str:

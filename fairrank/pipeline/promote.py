@@ -1,7 +1,9 @@
 """Aliases for finished studies."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
+from fairrank.arrays.types import unknown_name
 from fairrank.columns import records
 from fairrank.errors import UsageError
 from fairrank.lake import locks
@@ -10,8 +12,19 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import check_name
 
 
-def promote(lake: Lake, run_id: str, alias: str) -> str:
-    """Makes the alias mean a finished study, and returns an account of it."""
+class Promotion(NamedTuple):
+    """What an alias means."""
+
+    run_id: str
+    method: str | None
+    """The pinned method. With None, it is the one that the study recommends."""
+
+    def __str__(self) -> str:
+        return f"{self.method} of {self.run_id}" if self.method else self.run_id
+
+
+def promote(lake: Lake, run_id: str, alias: str, method: str | None = None) -> str:
+    """Makes the alias mean a finished study, or one of its methods, and returns an account of it."""
     check_name("alias", alias)
     check_name("run id", run_id)
     if alias == run_id:
@@ -22,17 +35,30 @@ def promote(lake: Lake, run_id: str, alias: str) -> str:
         log.require_finished_study()
         if RunLog(lake, alias).rows:
             raise UsageError(f"{alias} is the id of a run, so it cannot be an alias")
-        previous_run = aliases(lake).get(alias)
-        history = [*lake.records("promotions", run_id=run_id), {"alias": alias, "promoted_at": datetime.now(UTC)}]
-        lake.replace("promotions", records(history), run_id=run_id)
-        if catalog := log.config().catalog:
-            lake.register(catalog)
-    if previous_run:
-        return f"{alias} now means {run_id}; it meant {previous_run}"
-    return f"{alias} now means {run_id}"
+        config = log.config()
+        methods = [studied.name for studied in config.methods]
+        if method is not None and method not in methods:
+            raise UsageError(f"The run {run_id} has an {unknown_name('method', method, methods)}")
+        previous = aliases(lake).get(alias)
+        promotion = {"alias": alias, "promoted_at": datetime.now(UTC), "method": method}
+        lake.replace("promotions", records([*lake.records("promotions", run_id=run_id), promotion]), run_id=run_id)
+        if config.catalog:
+            lake.register(config.catalog)
+
+    account = f"{alias} now means {Promotion(run_id, method)}"
+    if previous:
+        account += f"; it meant {previous}"
+    if previous and previous.method and not method:
+        account += ". No method is pinned now, so score takes the recommended one"
+    return account
 
 
-def aliases(lake: Lake) -> dict[str, str]:
-    """Returns the run that each alias means, which is the one that was promoted last."""
+def aliases(lake: Lake) -> dict[str, Promotion]:
+    """Returns what each alias means, which is what was promoted last."""
     promotions = lake.fetch("promotions").sort_by("promoted_at").to_pylist()
-    return {promotion["alias"]: promotion["run_id"] for promotion in promotions}
+    return {row["alias"]: Promotion(row["run_id"], row["method"]) for row in promotions}
+
+
+def resolved(lake: Lake, name: str) -> Promotion:
+    """What a run's id or an alias means."""
+    return aliases(lake).get(name) or Promotion(check_name("run id", name), None)

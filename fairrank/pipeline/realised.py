@@ -1,6 +1,5 @@
 """`audit --scored`: what the stored ranks were worth, beside what their study promised."""
 
-import json
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
@@ -12,27 +11,20 @@ from fairrank.arrays import states
 from fairrank.columns import APPLICATION
 from fairrank.config.names import fold
 from fairrank.config.sources import Source
-from fairrank.engines import Rows
+from fairrank.engines import Result, Rows
 from fairrank.errors import InputError, UsageError
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
 from fairrank.methods import ORIGINAL
+from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.intake import Parsed
 from fairrank.pipeline.run import Run
+from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.progress import say
-from fairrank.steps.audit import realised, selection, stored_ranks
+from fairrank.steps.audit import median, realised, scoring_rates, selection, stored_ranks
 from fairrank.steps.audit.periods import Period
 from fairrank.steps.audit.stored_ranks import Night, Ranker
-from fairrank.steps.buckets import bucket_count
-
-
-class ScoringRun(NamedTuple):
-    run_id: str
-    model_run_id: str
-    method: str
-    as_of: date
-    rows: int
-    """How many applications it ranked."""
+from fairrank.steps.buckets import bucket_count, by_pool_name
 
 
 class Measured(NamedTuple):
@@ -41,19 +33,13 @@ class Measured(NamedTuple):
     """For the run log: how many applications were found among the ranks of how many runs."""
 
 
-def scoring_runs(lake: Lake, source: Source) -> list[ScoringRun]:
+def runs_to_audit(lake: Lake, source: Source) -> list[ScoringRun]:
     """The finished scoring runs whose people are still stored, in the order of time."""
     if source.id is None:
         raise UsageError("Outcomes are joined to the stored ranks by id, so give source.id")
-    pruned = {row["run_id"] for row in lake.records("runs", ["run_id"], job="prune")}
-    rows = [row for row in lake.records("runs", job="score", status="succeeded") if row["run_id"] not in pruned]
-    if not rows:
+    runs = [scoring for scoring in scoring_runs.finished(lake) if not scoring.is_pruned]
+    if not runs:
         raise UsageError(f"{lake.location or 'A call without a lake'} holds no finished scoring run to audit")
-    runs = []
-    for row in sorted(rows, key=lambda row: (row["as_of"], row["finished_at"])):
-        settings = json.loads(row["config"])
-        ranked = row["row_counts"]["scores"]
-        runs.append(ScoringRun(row["run_id"], settings["model_run_id"], settings["method"], row["as_of"], ranked))
     return runs
 
 
@@ -69,9 +55,10 @@ def measure(
         ranker = ranker_names.index((scoring.model_run_id, scoring.method))
         nights.append(Night(scoring.run_id, ranker, day=(scoring.as_of - date(1970, 1, 1)).days))
 
-    scores = run.lake.read("scores", ["run_id", *APPLICATION, "rank"], run_id=tuple(night.run_id for night in nights))
-    all_rows = sum(scoring.rows for scoring in runs) + (valid.count or 0)
-    to_pools = partial(stored_ranks.to_pools, count=bucket_count(all_rows))
+    columns = ["run_id", *APPLICATION, "rank", "predicted_score"]
+    scores = run.lake.read("scores", columns, run_id=tuple(night.run_id for night in nights))
+    all_rows = sum(scoring.ranked for scoring in runs) + (valid.count or 0)
+    to_pools = partial(by_pool_name, count=bucket_count(all_rows))
     joined = run.apply(
         stored_ranks.join,
         merge=stored_ranks.MERGES,
@@ -101,7 +88,28 @@ def measure(
     tables |= realised.impact_tables(
         counted.table("counts"), counted.table("scopes"), rankers, ratios, source, typed.profile.rare
     )
+    tables |= _scoring_rates(run, typed, joined, rankers)
     return Measured(tables, {"matched": matched, "applications": valid.count, "runs": len(runs)})
+
+
+def _scoring_rates(run: Run, typed: Parsed, joined: Result, rankers: Sequence[Ranker]) -> dict[str, pa.Table]:
+    """Makes no tables if no score is stored, as under a re-ranker."""
+    if not joined["scored"].count:
+        return {}
+    source = run.config.source
+    middles = median.middles(run.engine.query(median.MIDDLE_SQL, joined["score_counts"], median.COUNTS))
+    sent = run.apply(
+        scoring_rates.outcomes,
+        scored=joined["scored"],
+        middles=middles,
+        rankers=len(rankers),
+        source=source,
+        person_buckets=typed.buckets.narrow_count,
+    )
+    counted = run.apply(realised.count_people, merge=selection.PERSON_MERGES, outcomes=sent["outcomes"], source=source)
+    names = [{"model_run_id": ranker.model_run_id, "method": ranker.method} for ranker in rankers]
+    counts = counted.table("counts")
+    return scoring_rates.tables(counts, counted.table("scopes"), names, middles, source, typed.profile.rare)
 
 
 def _ranker(run: Run, study: str, method: str) -> Ranker:

@@ -30,6 +30,8 @@ class Run:
 
     def __init__(self, lake: Lake, log: RunLog, config: Config, inputs: Inputs) -> None:
         self.lake = lake
+        self.home = lake
+        """The lake whose erasures hold. It is another only for a run whose tables are thrown away."""
         self.log = log
         self.config = config
         self.inputs = inputs
@@ -100,8 +102,9 @@ class Run:
         fingerprints: Mapping[str, str] | None,
     ) -> None:
         """Runs the jobs in turn, and records each in `runs`, with its settings and its input files' fingerprints."""
-        if self.config.catalog:
-            self.lake.check_catalog(self.config.catalog)
+        catalog = self.config.catalog if self.home is self.lake else None
+        if catalog:
+            self.lake.check_catalog(catalog)
         if jobs:
             with self._recording_failure(), self.lake.reserving_space(self.log.run_id):
                 for place, name in enumerate(jobs, 1):
@@ -110,9 +113,9 @@ class Run:
                     self.later_jobs = list(jobs)[place:]
                     self._execute_one(jobs[name], f"[{place}/{len(jobs)}] {name}" if len(jobs) > 1 else name)
                 self.log.save()
-        if self.config.catalog:
+        if catalog:
             with locks.table_lock(self.lake.location, "catalog"):
-                self.lake.register(self.config.catalog)
+                self.lake.register(catalog)
 
     def _for_later_jobs(self) -> list[Rows]:
         """The rows that the engine is to keep when a job ends."""

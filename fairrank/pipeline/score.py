@@ -9,25 +9,27 @@ from pydantic import Field
 
 from fairrank.arrays.types import Settings, unknown_name
 from fairrank.columns import conformed
-from fairrank.config import checked
+from fairrank.config import Config, checked
 from fairrank.config.documents import PathPattern
+from fairrank.config.sources import Source
 from fairrank.engines import Engine, Result, Rows
 from fairrank.errors import UsageError, without_values
 from fairrank.lake import format_1
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
-from fairrank.lake.tables import check_name, tables
+from fairrank.lake.tables import tables
 from fairrank.matching.encoder import EncoderId, find_again
-from fairrank.pipeline import callers_data, intake
+from fairrank.pipeline import callers_data, intake, late
 from fairrank.pipeline.other_files import with_documents
-from fairrank.pipeline.promote import aliases
+from fairrank.pipeline.promote import resolved
 from fairrank.pipeline.run import Run, open_run
+from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.progress import say
 from fairrank.sources.base import Reader
 from fairrank.sources.documents import folder
 from fairrank.sources.inputs import Inputs
 from fairrank.steps.intake.job_features import Matcher
-from fairrank.steps.score import drift, rank
+from fairrank.steps.score import drift, rank, stored_inputs
 from fairrank.steps.score.reasons import with_words
 from fairrank.steps.score.source import reader_for
 from fairrank.trained import Description, TrainedMethod
@@ -46,10 +48,20 @@ class Changes(Settings):
     as_of: date | None = None
     max_bad_share: float | None = Field(default=None, ge=0, le=1)
 
+    def config_of(self, studied: Config, reader: Reader) -> Config:
+        """The study's configuration with these changes. Its own date never carries over."""
+        update = self.model_dump(exclude_none=True, exclude={"matching"})
+        return studied.model_copy(update=update | {"source": reader.source, "as_of": self.as_of})
+
 
 def load(lake: Lake, model_run: str, method: str | None) -> TrainedMethod:
-    """Loads a method of the finished study whose id or alias is `model_run`: by default, the recommended one."""
-    study = RunLog(lake, aliases(lake).get(model_run) or check_name("run id", model_run))
+    """Loads a method of the finished study whose id or alias is `model_run`.
+
+    By default it is the method that is pinned under the alias, or else the recommended one.
+    """
+    promotion = resolved(lake, model_run)
+    method = method or promotion.method
+    study = RunLog(lake, promotion.run_id)
     study.require_finished_study()
     key: dict[str, Any] = {"run_id": study.run_id, "split": 0}
     model_states = (
@@ -81,36 +93,47 @@ def score(
     changes: dict[str, Any],
     run_id: str,
     allow_sensitive: bool,
-    estimate: bool = False,
+    explain: rank.Explain = "exact",
+    add_to: ScoringRun | None = None,
+    into: Lake | None = None,
 ) -> None:
-    """Ranks a new input, and writes its `scores`, their reasons and its drift.
+    """Ranks a new input, and writes what it read, its `scores`, their reasons and its drift.
 
-    `changes` to the study's configuration say where the input is, and how it is written. With `estimate`, a network's
-    scores get estimated reasons.
+    `changes` to the study's configuration say where the input is, and how it is written. With `add_to`, those whom
+    that run ranked in the same pools are ranked too. `into` is another lake for the run than the model's.
     """
+    if add_to:
+        changes = changes | {"source": late.source_keys(add_to, changes["source"])}
     checked_changes = checked(Changes, changes, "--set")
     reader = reader_for(model, checked_changes.source, allow_sensitive)
-    # The study's own date never carries over.
-    update = checked_changes.model_dump(exclude_none=True, exclude={"matching"}) | {
-        "source": reader.source,
-        "as_of": checked_changes.as_of,
-    }
-    config = RunLog(lake, str(model.run_id)).config().model_copy(update=update)
+    config = checked_changes.config_of(RunLog(lake, str(model.run_id)).config(), reader)
 
-    with open_run(Run, lake, run_id, config, inputs) as run:
+    with open_run(Run, into or lake, run_id, config, inputs) as run:
+        run.home = lake
         settings = config.model_dump(mode="json", include={"source", "as_of"})
         settings |= {"model_run_id": model.run_id, "method": model.method.name, "k": model.description.k}
+        settings["added_to"] = add_to.run_id if add_to else None
         fingerprints = reader.fingerprints(inputs)
         run.log.require_same("score", settings, fingerprints)
-        encoder = _encoder_for(model, reader, checked_changes.matching.encoder)
-        job = partial(_score, reader=reader, model=model, encoder=encoder, explain="estimate" if estimate else "exact")
+        encoder = encoder_for(model, reader, checked_changes.matching.encoder)
+        job = partial(_score, reader=reader, model=model, encoder=encoder, explain=explain, add_to=add_to)
         run.execute({"score": job}, settings, fingerprints)
 
 
-def _score(run: Run, reader: Reader, model: TrainedMethod, encoder: EncoderId | None, explain: rank.Explain) -> None:
-    typed = parsed_for(model, run.engine, intake.read_source(run, reader), reader)
-    validated = intake.validated(run, typed)
-    matcher = _matcher(model, reader, encoder, run.log.rows["score"]["as_of"])
+def _score(
+    run: Run,
+    reader: Reader,
+    model: TrainedMethod,
+    encoder: EncoderId | None,
+    explain: rank.Explain,
+    add_to: ScoringRun | None,
+) -> None:
+    raw = reader.derive(run.engine, intake.read_source(run, reader))
+    if add_to:
+        raw = late.with_earlier(run, raw, add_to)
+    run.apply(stored_inputs.to_store, write=["raw_scored"], rows=raw, source=reader.source)
+    validated = intake.validated(run, parsed_for(model, run.engine, raw, reader.source))
+    matcher = matcher_for(model, reader, encoder, run.log.rows["score"]["as_of"])
     scored = run.apply(
         rank.score,
         heavy=matcher is not None,
@@ -122,7 +145,7 @@ def _score(run: Run, reader: Reader, model: TrainedMethod, encoder: EncoderId | 
         explain=explain,
         watch=True,
     )
-    _check_usage(scored, model, reader)
+    check_usage(scored, model, reader)
     run.write(**drift.tables(scored.table("drift"), model), validation_results=validated.validation_results)
 
 
@@ -134,7 +157,7 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
     source_keys = {key: value for key, value in origin.items() if key != "encoder"}
     callers = callers_data.origin(data, source_keys)
     reader = reader_for(model, callers.source, allow_sensitive)
-    matcher = _matcher(model, reader, _encoder_for(model, reader, origin.get("encoder")), date.today())
+    matcher = matcher_for(model, reader, encoder_for(model, reader, origin.get("encoder")), date.today())
     declared = tables()[table]
     schema = declared.schema_of([name for name in declared.columns if name != "run_id"])
     wants_reasons = table == "reasons"
@@ -143,13 +166,13 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
         for pattern in reader.source.documents.values():
             folder.fingerprint(PathPattern(pattern))  # Refuses a path that no file has.
         raw, _ = with_documents(engine, intake.identified(reader, inputs, {}).rows, reader.source)
-        typed = parsed_for(model, engine, raw, reader)
+        typed = parsed_for(model, engine, reader.derive(engine, raw), reader.source)
         explain: rank.Explain = "estimate" if wants_reasons else "none"
         step = partial(
             rank.score_all_or_none, model=model, matcher=matcher, explain=explain, repeats=typed.profile.repeats
         )
         scored = engine.apply(step, heavy=matcher is not None, merge=rank.MERGES, rows=typed.rows)
-        _check_usage(scored, model, reader)
+        check_usage(scored, model, reader)
         rows = scored[rank.reasons_table(model) if wants_reasons else table]
         engine.release([rows])
         if callers_data.is_spark(data):
@@ -160,14 +183,14 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
     return callers_data.as_pandas(ordered, like=data if table == "scores" else None)
 
 
-def _encoder_for(model: TrainedMethod, reader: Reader, other_place: Any) -> EncoderId | None:
+def encoder_for(model: TrainedMethod, reader: Reader, other_place: Any) -> EncoderId | None:
     stored = model.description.conventions.encoder
     if stored is None or reader.source.job is None:
         return None
     return find_again(EncoderId(**stored), str(other_place) if other_place else None)
 
 
-def _matcher(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, today: date) -> Matcher | None:
+def matcher_for(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, today: date) -> Matcher | None:
     """Matches new applications as the model's study matched its own, if it had a job."""
     source = reader.source
     if source.job is None:
@@ -176,11 +199,11 @@ def _matcher(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, to
     return Matcher(source.job, kinds, model.description.conventions.synonyms, encoder, today.year)
 
 
-def parsed_for(model: TrainedMethod, engine: Engine, raw: Rows, reader: Reader) -> intake.Parsed:
+def parsed_for(model: TrainedMethod, engine: Engine, raw: Rows, source: Source) -> intake.Parsed:
     """Parses new rows as the model's study parsed its own."""
-    return intake.parsed(engine, raw, reader.source, model.description.kinds, model.description.conventions)
+    return intake.parsed(engine, raw, source, model.description.kinds, model.description.conventions)
 
 
-def _check_usage(scored: Result, model: TrainedMethod, reader: Reader) -> None:
+def check_usage(scored: Result, model: TrainedMethod, reader: Reader) -> None:
     for remark in rank.remarks(scored.records("usage"), model, origin=reader.source.path or reader.source.table):
         say(remark)

@@ -3,6 +3,7 @@
 The command line imports this module at every start, so all that is slow to import is imported where it is needed.
 """
 
+import json
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -179,21 +180,21 @@ def open_lake(location: str | None, inputs: "Inputs") -> "Lake":
 
 
 def uses_catalog(lake: str, study: str) -> bool:
-    """Says whether a study, named by its id or alias, registers its tables in Spark's catalog.
+    """Says whether a study, named by its id, its alias or one of its scoring runs, uses Spark's catalog.
 
     Hive support must be chosen before Spark starts, so the lake is read without Spark.
     """
     from fairrank.lake.runlog import RunLog
     from fairrank.lake.store import Lake, UnreadableTable
-    from fairrank.lake.tables import check_name
-    from fairrank.pipeline.promote import aliases
+    from fairrank.pipeline.promote import resolved
 
     if needs_hadoop(lake):
         return True  # It cannot be read yet, so Spark must be ready for either answer.
     try:
         opened_lake = Lake(lake)
-        run_id = aliases(opened_lake).get(study) or check_name("run id", study)
-        log = RunLog(opened_lake, run_id)
+        log = RunLog(opened_lake, resolved(opened_lake, study).run_id)
+        if "score" in log.rows:
+            log = RunLog(opened_lake, json.loads(log.rows["score"]["config"])["model_run_id"])
     except UnreadableTable:
         return False  # Spark may have the credentials. If not, the job says so.
     return "ingest" in log.rows and log.config().catalog is not None

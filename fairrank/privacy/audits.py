@@ -82,15 +82,21 @@ def open_tables(
     }
 
 
-def open_shortlists(
-    exact: pa.Table, scope_sums: pa.Table, source: Source, rare: Mapping[str, Sequence[str]], rankers: int
+def open_rankers(
+    exact: pa.Table, scope_sums: pa.Table, source: Source, rare: Mapping[str, Sequence[str]], looks: int
 ) -> pa.Table:
-    """Makes one ranker's open rows of `realised_impact`.
+    """Makes the open rows of `realised_impact` or `scoring_rates`, in which each `column` has its own scopes.
 
-    The same people count for each of the `rankers`, and a reader could average those looks, so the noise is wider.
+    The same people count in each of so many `looks`, and a reader could average those, so the noise is wider.
     """
-    rows = with_columns(exact, column=0)
-    return open_rows(rows, scope_sums, Ends.of_one_decision(), source.attributes, rare, scale=np.sqrt(2 * rankers))
+    parts = []
+    for column in exact["column"].unique().to_pylist():
+        is_its = pc.field("column") == column
+        rows = with_columns(exact.filter(is_its), column=0)
+        scale = np.sqrt(2 * looks)
+        noisy = open_rows(rows, scope_sums.filter(is_its), Ends.of_one_decision(), source.attributes, rare, scale=scale)
+        parts.append(with_columns(noisy, column=column))
+    return stacked(parts)
 
 
 def open_conditions(exact: pa.Table, scope_sums: pa.Table, source: Source) -> pa.Table:

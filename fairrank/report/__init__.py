@@ -32,6 +32,22 @@ def render(queries: Queries, run_id: str | None) -> str:
     return template(f"{run.kind}.html").render(variables, run=run, charts=charts, say=sentences, notices=notices)
 
 
+def write_dossier(lake: Lake, study: str, method: str | None, out: Path, exact: bool = False) -> Path:
+    """Writes the dossier of the study that has this id or alias."""
+    from fairrank.pipeline.promote import resolved
+    from fairrank.report import destination, dossier, notices, sentences
+
+    target = destination.with_suffix_in(out, destination.PAGES, "a dossier is written to a file that ends in .html")
+    destination.require_outside_tables(target, lake)
+    queries = Queries(lake, exact)
+    promotion = resolved(lake, study)
+    run = find_run(queries, promotion.run_id)
+    variables = dossier.page_variables(run, method or promotion.method, may_be_pinned=study == promotion.run_id)
+    page = template("dossier.html").render(variables, run=run, say=sentences, notices=notices)
+    destination.replace(target, page.encode(), restricted=exact)
+    return out.absolute()
+
+
 def write_report(lake: Lake, run_id: str | None, out: Path, exact: bool = False) -> Path:
     """Writes a run's page, or an audit's workbook if `out` ends in .xlsx. `exact` reads the restricted tables."""
     from fairrank.report import destination, workbook

@@ -1,26 +1,20 @@
 """What the page of an audit shows."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from fairrank.config.names import INTERSECTION
 from fairrank.metrics.base import UNKNOWN_NAME
-from fairrank.report import findings, impact, input_checks, knock_outs
+from fairrank.report import findings, impact, input_checks, knock_outs, summaries
 from fairrank.report.run import Row, Run
+from fairrank.report.summaries import ORDER
 from fairrank.steps.audit.periods import UNDATED
 
 MOST_GROUPS = 12
-"""In the charts. The tables have every group."""
-MOST_FILES = 10
-"""Named as the source of the data."""
-ORDER = "len(attribute), attribute, group_name = 'unknown', group_name"
-LIMITS = (
-    "Local Law 144 also requires that an independent auditor conduct the audit. This summary holds figures for that "
-    "auditor. It is not that audit, and draws no legal conclusion."
-)
+"""In a chart or a trend. The summaries have every group."""
+MOST_PLACES = 4
+MOST_PERIODS = 12
 
 
 class Trend(NamedTuple):
@@ -33,6 +27,15 @@ class Step(NamedTuple):
     """One step of the funnel, named by the stage that it leads to. `rows` are over all periods."""
 
     stage: str
+    rows: list[Row]
+    trend: Trend
+
+
+class Place(NamedTuple):
+    """One step in one occupation at which a group loses people. `rows` are all groups of its attribute."""
+
+    stage: str
+    occupation: str | None
     rows: list[Row]
     trend: Trend
 
@@ -51,20 +54,53 @@ class Ranker(NamedTuple):
 
 def page_variables(run: Run) -> dict[str, Any]:
     """Reads the variables of audit.html."""
+    named = run.rows(f"FROM funnel WHERE run_id = $1 AND finding ORDER BY occupation, step, {ORDER}")
     return {
         "impact": impact.by_subject(run),
         "checks": input_checks.of(run),
         "losses": findings.of_funnel(run) if "funnel" in run.written else [],
-        "named": run.rows(f"FROM funnel WHERE run_id = $1 AND finding ORDER BY occupation, step, {ORDER}"),
+        "named": named,
+        "places": _places(run, named),
+        "has_stages": bool(run.config["source"].get("score_order")),
+        "most_periods": MOST_PERIODS,
+        "tools": summaries.of_stored_ranks(run),
         "steps": _steps(run),
         "promises": findings.of_realised(run) if "realised" in run.written else [],
         "rankers": _rankers(run),
         "knock_outs": knock_outs.by_condition(run),
         "knock_out_warnings": list(knock_outs.warnings(run)),
-        "facts": facts(run),
-        "limits": LIMITS,
-        "occupations": _ratios_by_occupation(run),
+        "facts": summaries.facts(run),
+        "limits": summaries.LIMITS,
+        "occupations": summaries.by_occupation(summaries.outcome_ratios(run)),
     }
+
+
+def _places(run: Run, losses: list[Row]) -> list[Place]:
+    """The places of the groups' worst losses, those of single attributes and the largest first."""
+    worst = [loss for loss in losses if loss["worst"]]
+    worst.sort(key=lambda loss: (loss["attribute"].count(INTERSECTION), -(loss["shortfall"] or 0)))
+    attribute_at: dict[tuple[int, str | None], list[str]] = defaultdict(list)
+    for loss in worst:
+        attributes = attribute_at[loss["step"], loss["occupation"]]
+        # An intersection adds nothing to a place that is drawn already.
+        if loss["attribute"] not in attributes and not (attributes and INTERSECTION in loss["attribute"]):
+            attributes.append(loss["attribute"])
+    cells = [(*place, attribute) for place, attributes in attribute_at.items() for attribute in attributes]
+    return [_place(run, *cell) for cell in cells[:MOST_PLACES]]
+
+
+def _place(run: Run, step: int, occupation: str | None, attribute: str) -> Place:
+    rows = run.rows(
+        """FROM funnel WHERE run_id = $1 AND step = $2 AND occupation IS NOT DISTINCT FROM $3 AND attribute = $4
+             AND group_name <> $5 ORDER BY finding DESC, applicants DESC, group_name, period""",
+        step,
+        occupation,
+        attribute,
+        UNKNOWN_NAME,
+    )
+    overall = sorted(_over_all_periods(rows)[:MOST_GROUPS], key=lambda row: row["group_name"])
+    losing = {row["group_name"] for row in overall if row["finding"]}
+    return Place(rows[0]["stage"], occupation, overall, _trend([row for row in rows if row["group_name"] in losing]))
 
 
 def _steps(run: Run) -> list[Step]:
@@ -82,91 +118,6 @@ def _rankers(run: Run) -> list[Ranker]:
         ratio_rows = shortlists_of.get((model_run_id, method), [])
         rankers.append(Ranker(model_run_id, method, ndcg_rows, _over_all_periods(ratio_rows), _trend(ratio_rows)))
     return rankers
-
-
-def _ratios_by_occupation(run: Run) -> dict[str | None, list[Row]]:
-    by_occupation = defaultdict(list)
-    for row in _ratios(run):
-        # The heading names the occupation, so its rows need not.
-        by_occupation[row["occupation"]].append(row | {"occupation": None})
-    return dict(by_occupation)
-
-
-def _ratios(run: Run) -> list[Row]:
-    return run.rows(f"FROM impact_ratios WHERE run_id = $1 ORDER BY occupation NULLS FIRST, {ORDER}")
-
-
-def facts(run: Run) -> dict[str, str]:
-    """What New York City's Local Law 144 asks to be published beside the rates and ratios, by label."""
-    [job] = run.rows("SELECT inputs, reading, finished_at FROM runs WHERE run_id = $1 AND job = 'audit'")
-    source = run.config.get("source", {})
-    reading = json.loads(job["reading"] or "{}")
-    recorded = reading.get("audit", {})
-    if run.exact:
-        for exact in run.rows("FROM exact_audit_facts WHERE run_id = $1"):
-            recorded |= exact | {"is_score": exact["median"] is not None}
-
-    states = [state for state in ("undecided", "withdrawn") if recorded.get(state)]
-    left_out = [run.about(f"{recorded[state]:,} {state}") for state in states]
-    if unusable := run.written.get("quarantine"):
-        left_out.append(f"{unusable:,} unusable")
-    if filtered := reading.get("filtered"):
-        left_out.append(f"{filtered:,} outside the filter")
-    decided = f"{recorded['decided']:,}" if "decided" in recorded else "Not recorded"
-    unread = run.about(f"{recorded['unread']:,}") if recorded.get("unread") else ""
-    scored = recorded.get("scored")
-    texts = {
-        "Figures computed on": f"{job['finished_at']:%Y-%m-%d}",
-        "Source of the data": _origin(run, source, job["inputs"] or ()),
-        "Dates of the applications": " to ".join(recorded.get("dates") or ["Not recorded"]),
-        # Where every application is decided, their number carries no noise.
-        "Applications counted": run.about(decided) if states else decided,
-        "Of those, closed unread and counted as not selected": unread,
-        "Left out": ", ".join(left_out) or "None",
-        "Selected means": _meaning_of_selected(source, recorded),
-        "Of unknown category": _unknown_by_attribute(run),
-        "Matched to a stored rank": f"{scored['matched']:,} of {scored['applications']:,}" if scored else "",
-        "Independent auditor, and date of their audit": "To be filled in",
-        "Date the tool came into use (distribution date)": "To be filled in",
-    }
-    return {label: text for label, text in texts.items() if text}
-
-
-def _origin(run: Run, source: Row, inputs: Iterable[str]) -> str:
-    """Names the files that were audited, and the filter. A folder's name is no business of the public's."""
-    files = sorted({PurePosixPath(path).name for path in inputs})
-    if source.get("kind") == "demo":
-        origin = "Generated applicants, not real ones"
-    else:
-        origin = ", ".join(files[:MOST_FILES]) or run.dataset
-        if len(files) > MOST_FILES:
-            origin += f" and {len(files) - MOST_FILES:,} more files"
-    return f"{origin}, where {source['where']}" if source.get("where") else origin
-
-
-def _unknown_by_attribute(run: Run) -> str:
-    """Says, for each attribute, how many applicants' group is not known."""
-    counts = {row["attribute"]: "0" for row in _ratios(run) if row["group_name"]}
-    unknown = run.rows("FROM impact_ratios WHERE run_id = $1 AND occupation IS NULL AND group_name = $2", UNKNOWN_NAME)
-    for row in unknown:
-        counts[row["attribute"]] = "withheld" if row["withheld"] else run.about(f"{row['applicants']:,}")
-    return "; ".join(f"{attribute}: {count}" for attribute, count in counts.items())
-
-
-def _meaning_of_selected(source: Row, recorded: Row) -> str:
-    """Says which outcomes the audit counted as selected, from the facts that it `recorded`."""
-    column = source.get("score", "The outcome")
-    if "decided" not in recorded:
-        return f"{column} is yes or 1, or for a score, above the median"
-    if source["score_order"] and "above" in recorded:
-        return f"{column} is {source['score_order'][int(recorded['above']) + 1]} or later"
-    if recorded.get("median") is not None:
-        median = f", {recorded['median']:.10g}"
-    elif recorded.get("is_score"):
-        median = "" if recorded.get("rough_median") is None else f", about {recorded['rough_median']:.10g}"
-    else:
-        return f"{column} is yes or 1"
-    return f"{column} is above the median of all applications{median}. The rates are scoring rates"
 
 
 def _charted_rows(run: Run, table: str) -> list[Row]:

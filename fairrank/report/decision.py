@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairrank.report import knock_outs
-from fairrank.report.formats import counted, ratio, short
+from fairrank.report.formats import counted, people_of, ratio, short
 from fairrank.report.run import ORIGINAL, Row, Run
 
-PEOPLE = {"female": "women", "male": "men", "not protected": "applicants outside the protected group"}
-"""What to call the people of a group, where "... applicants" would read badly."""
 LEFT_OUT = {"leak": "known only after the judgement", "stand_in": "standing in for a group or age"}
 """Why a feature was left out, by its status."""
 MOST_NAMED = 3
@@ -39,52 +37,60 @@ def of(run: Run) -> Decision:
     method = recommendation["method"]
     standings = run.rows("FROM standings WHERE run_id = $1 ORDER BY list_position($2, method)", run.methods)
     left_out = run.rows("FROM feature_usage WHERE run_id = $1 AND status <> 'used' ORDER BY status, feature")
-    recommended = next((row for row in standings if row["method"] == method), None)
-
-    caveats = [*_features_left_out(left_out), *_misleading(standings)]
-    if recommended:
-        caveats += _held_back(run, recommended)
-    caveats += knock_outs.warnings(run)
-    caveats += _data_lost(run)
-    caveats += _unmeasured(run, standings)
-    caveats.append("Accuracy means agreeing with past judgements, which may be biased.")
     return Decision(
         method=method,
-        headline=f"Recommended: {method}." if recommended else "No method is recommended.",
+        headline=f"Recommended: {method}." if method else "No method is recommended.",
         reason=recommendation["reason"],
-        effect=_effect(run, recommendation) if recommended else None,
-        caveats=caveats,
+        effect=_effect(run, recommendation) if method else None,
+        caveats=caveats_on(run, method, standings, left_out),
         standings=standings,
         left_out=left_out,
     )
 
 
+def caveats_on(run: Run, method: str | None, standings: list[Row], left_out: list[Row]) -> list[str]:
+    """What to beware of in the study, and in one of its methods. The weightiest come first."""
+    caveats = [*_features_left_out(left_out), *_misleading(standings)]
+    for standing in standings:
+        if standing["method"] == method:
+            caveats += _held_back(run, standing)
+    caveats += knock_outs.warnings(run)
+    caveats += _data_lost(run)
+    caveats += _unmeasured(run, standings)
+    return [*caveats, "Accuracy means agreeing with past judgements, which may be biased."]
+
+
 def _people_of(run: Run, row: Row) -> str:
     """What to call the people of a row's group. A row without a group's name is about the protected."""
     if row["group_name"] is not None:
-        return PEOPLE.get(row["group_name"], f"{short(row['group_name'], 40)} applicants")
+        return people_of(row["group_name"])
     if run.config.get("protected"):
         return "protected applicants"
-    return f"applicants of their occupation's minority {short(row['attribute'], 30).lower()}"
+    return f"applicants who are in their occupation's minority by {short(row['attribute'], 30)}"
 
 
 def _effect(run: Run, recommendation: Row) -> str | None:
     """Says how the recommended method changes a shortlist of 100."""
     if recommendation["method"] == ORIGINAL:
         return None
-    changes = []
-    more_of_group = recommendation["more_of_group"]
-    if more_of_group is not None:
-        change = f"{_more_or_fewer(more_of_group)} {_people_of(run, recommendation)}"
-        if _is_noticeable(more_of_group) and not recommendation["clear_change"]:
-            change += " (which could be chance)"
-        changes.append(change)
-    more_of_best = recommendation["more_of_best"]
-    if more_of_best is not None:
-        changes.append(f"{_more_or_fewer(more_of_best)} whom past judgements put in the top {run.k}")
-    if not changes:
+    sentences = []
+    if (more_of_group := recommendation["more_of_group"]) is not None:
+        people = _people_of(run, recommendation)
+        if _is_noticeable(more_of_group):
+            doubt = "" if recommendation["clear_change"] else ", which could be chance"
+            sentences.append(f"every 100 shortlisted include {_more_or_fewer(more_of_group)} {people}{doubt}.")
+        else:
+            sentences.append(f"the shortlist's share of {people} hardly changes.")
+    if (more_of_best := recommendation["more_of_best"]) is not None:
+        best = f"whom past judgements put in the top {run.k}"
+        if _is_noticeable(more_of_best):
+            sentences.append(f"every 100 shortlisted include {_more_or_fewer(more_of_best)} people {best}.")
+        else:
+            sentences.append(f"it finds about as many of the people {best}.")
+    if not sentences:
         return None
-    return f"Against original, the uncorrected ranker, every 100 shortlisted hold {', and '.join(changes)}."
+    first, *others = sentences
+    return " ".join([f"Compared with original, the uncorrected ranker, {first}", *map(str.capitalize, others)])
 
 
 def _is_noticeable(people: float) -> bool:
@@ -92,8 +98,6 @@ def _is_noticeable(people: float) -> bool:
 
 
 def _more_or_fewer(people: float) -> str:
-    if not _is_noticeable(people):
-        return "about as many"
     return f"{abs(round(people))} {'more' if people > 0 else 'fewer'}"
 
 

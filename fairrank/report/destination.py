@@ -17,12 +17,16 @@ WORKBOOKS = (".xlsx",)
 def checked(out: Path, lake: Lake) -> Path:
     """Returns the real file behind `out`. Refuses one that a report must not replace."""
     target = with_suffix_in(out, (*PAGES, *WORKBOOKS), "a report is written to a file that ends in .html or .xlsx")
-    reserved = {(lake.root / name).resolve() for name in (*tables(), "_locks")} if lake.root else set()
-    if any(folder in reserved or (folder / "_delta_log").is_dir() for folder in target.parents):
-        raise UsageError(f"{out}: this is inside a table's folder; write the report elsewhere")
+    require_outside_tables(target, lake)
     if is_other_workbook(target, first_sheets=["Summary", "Impact ratios"]):
         raise UsageError(f"{out}: this workbook is no report of fairrank's; choose another name, or remove it first")
     return target
+
+
+def require_outside_tables(target: Path, lake: Lake) -> None:
+    reserved = {(lake.root / name).resolve() for name in (*tables(), "_locks")} if lake.root else set()
+    if any(folder in reserved or (folder / "_delta_log").is_dir() for folder in target.parents):
+        raise UsageError(f"{target}: this is inside a table's folder; write the file elsewhere")
 
 
 def with_suffix_in(out: Path, suffixes: Collection[str], advice: str) -> Path:

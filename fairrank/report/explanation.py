@@ -1,94 +1,67 @@
 """One applicant's rank, in a recruiter's words."""
 
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
-from fairrank.lake.store import UnreadableTable
+from fairrank.pipeline import scoring_runs
+from fairrank.report import reasons, stored_application
 from fairrank.report.formats import counted, readable, verdict_on
+from fairrank.report.reasons import Reason
 from fairrank.report.run import Row
-from fairrank.steps.score.reasons import BASELINE
-
-Rows = Sequence[Row]
-NEGLIGIBLE = 0.005
-"""Fewer points would be printed as 0.00."""
+from fairrank.report.stored_application import Application, Rows
 
 
 def of_run(queries: Queries, run_id: str, person: str, pool: str | None) -> str:
     """Explains a person's rank in a stored scoring run, in `pool` or else in every pool that they are in."""
-    runs = queries.rows("SELECT config FROM runs WHERE run_id = ? AND job = 'score' AND status = 'succeeded'", [run_id])
-    if not runs:
-        raise UsageError(f"{queries.location} holds no finished scoring run named {run_id}")
-    settings = json.loads(runs[0]["config"])
-    reranked = bool(settings["source"]["sensitive"])
-    reasons_table = "sensitive_reasons" if reranked else "reasons"
-    of_person = "WHERE run_id = $1 AND candidate_id = $2 AND pool = coalesce($3, pool)"
-    whole_pools = f"FROM scores SEMI JOIN (FROM scores {of_person}) USING (run_id, occupation, pool)"
-    scores = queries.rows(whole_pools, [run_id, person, pool])
-    reasons = queries.rows(f"FROM {reasons_table} {of_person}", [run_id, person, pool])
-    evidence = []
-    if settings["source"].get("job"):
-        with suppress(UnreadableTable):  # It is sensitive, and the reasons are not.
-            evidence = queries.rows(f"FROM evidence {of_person}", [run_id, person, pool])
-    return _explanation(person, scores, reasons, evidence, settings.get("k", 10), reranked)
+    scoring = scoring_runs.named(queries.lake, run_id)
+    return _explanation(stored_application.of_run(queries, scoring, person, pool), scoring.k, scoring.is_reranked)
 
 
 def of_tables(
-    person: str, scores: pa.Table, reasons: pa.Table, evidence: pa.Table | None, k: int, reranked: bool
+    person: str, scores: pa.Table, all_reasons: pa.Table, evidence: pa.Table | None, k: int, reranked: bool
 ) -> str:
     """Explains a person's rank from rows of `scores`, `reasons` and `evidence`, which hold the person's whole pools."""
-    their_reasons = reasons.filter(pc.field("candidate_id") == person)
+    their_reasons = all_reasons.filter(pc.field("candidate_id") == person).to_pylist()
     their_evidence = evidence.filter(pc.field("candidate_id") == person).to_pylist() if evidence else []
-    return _explanation(person, scores.to_pylist(), their_reasons.to_pylist(), their_evidence, k, reranked)
+    return _explanation(
+        stored_application.among(person, scores.to_pylist(), their_reasons, their_evidence), k, reranked
+    )
 
 
-def _explanation(person: str, scores: Rows, reasons: Rows, evidence: Rows, k: int, reranked: bool) -> str:
-    """A paragraph for each of the person's applications."""
-    applications = [row for row in scores if row["candidate_id"] == person]
-    if not applications:
-        raise UsageError(
-            "That id is not among the stored ranks. It may be in another pool, in quarantine, erased or pruned."
-        )
+def _explanation(applications: list[Application], k: int, reranked: bool) -> str:
+    """A paragraph for each application."""
     paragraphs = []
-    for application in sorted(applications, key=_pool):
-        pool_scores = [row for row in scores if _pool(row) == _pool(application)]
-        pool_reasons = [row for row in reasons if _pool(row) == _pool(application)]
-        lines = [*_standing(application, pool_scores, k), *_knock_outs(application, pool_scores)]
-        lines += [*_caveats(application, reranked), *_reasons(pool_reasons)]
-        lines += _requirements([row for row in evidence if _pool(row) == _pool(application)])
+    for application in applications:
+        lines = [*_standing(application, k), *_knock_outs(application.score, application.pool)]
+        lines += [*_caveats(application.score, reranked), *_reasons(application.reasons)]
+        lines += _requirements(application.evidence)
         paragraphs.append("\n".join(map(readable, lines)))
     return "\n\n".join(paragraphs)
 
 
-def _pool(row: Row) -> tuple[str, str]:
-    return row["occupation"], row["pool"]
-
-
-def _standing(application: Row, pool: Rows, k: int) -> Iterator[str]:
+def _standing(application: Application, k: int) -> Iterator[str]:
     """Says where the person stands in the pool, and how far that is from the edge of the top k."""
-    rank = application["rank"]
-    size = max(row["rank"] for row in pool)
-    where = f"{application['pool']} ({application['occupation']})"
-    yield f"{application['candidate_id']} is number {rank:,} of {size:,} in {where}, by {application['ranked_by']}."
+    score = application.score
+    rank = score["rank"]
+    where = f"{score['pool']} ({score['occupation']})"
+    place = f"number {rank:,} of {application.pool_size:,}"
+    yield f"{score['candidate_id']} is {place} in {where}, by {score['ranked_by']}."
 
-    score = application["predicted_score"]
     rank_across_edge = k if rank > k else k + 1
     # Between two tiers of the knock-outs, no number of points makes up the difference.
-    same_tier = [row for row in pool if row.get("eligible") == application.get("eligible")]
-    score_across_edge = next((row["predicted_score"] for row in same_tier if row["rank"] == rank_across_edge), None)
+    same_tier = [row for row in application.pool if row["eligible"] == score["eligible"]]
+    across_edge = next((row["predicted_score"] for row in same_tier if row["rank"] == rank_across_edge), None)
     points = ""
-    if score is not None and score_across_edge is not None:
-        points = f" and {abs(score - score_across_edge):.2f} points"
+    if score["predicted_score"] is not None and across_edge is not None:
+        places = reasons.places_for([score["predicted_score"], across_edge])
+        points = f" and {abs(score['predicted_score'] - across_edge):.{places}f} points"
     if rank > k:
         yield f"That is {counted(rank - k, 'place')}{points} short of the top {k}."
-    elif size > k:
-        places = "1 place" if rank == k else f"{k + 1 - rank} places"
-        yield f"That is in the top {k}, {places}{points} ahead of the first who is not."
+    elif application.pool_size > k:
+        yield f"That is in the top {k}, {counted(k + 1 - rank, 'place')}{points} ahead of the first who is not."
 
 
 def _knock_outs(application: Row, pool: Rows) -> Iterator[str]:
@@ -132,30 +105,25 @@ def _reasons(rows: Rows) -> Iterator[str]:
         return
     if rows[0]["estimate"]:
         yield "A network has no points, so these are a Shapley estimate."
-    features = [row for row in rows if row["feature"] != BASELINE]
-    features.sort(key=lambda row: (-abs(_versus_pool(row)), row["feature"]))
-    in_favour = [row for row in features if _versus_pool(row) >= NEGLIGIBLE]
-    against = [row for row in features if _versus_pool(row) <= -NEGLIGIBLE]
-    neutral = [row["feature"] for row in features if abs(_versus_pool(row)) < NEGLIGIBLE]
-    if in_favour:
-        yield "For them, beside the rest of the pool:"
-        yield from map(_reason, in_favour)
-    if against:
-        yield "Against them:"
-        yield from map(_reason, against)
-    if neutral:
+    all_reasons = reasons.weightiest_first(rows)
+    sides = {"For them, beside the rest of the pool:": 1, "Against them:": -1}
+    for heading, sign in sides.items():
+        on_this_side = [reason for reason in all_reasons if reason.counts and reason.versus_pool * sign > 0]
+        if on_this_side:
+            yield heading
+        for reason in on_this_side:
+            yield from _reason(reason)
+    if neutral := [reason.feature for reason in all_reasons if not reason.counts]:
         yield f"No difference: {', '.join(neutral)}"
 
 
-def _versus_pool(row: Row) -> float:
-    return row["versus_pool"] or 0
-
-
-def _reason(row: Row) -> str:
-    """One feature's line: its points beside the pool's, its name and the person's value."""
-    line = f"  {row['versus_pool']:+.2f}  {row['feature']}"
-    if row["value"] is None:
-        # An estimate stores no values, and a name in brackets is no column of the application.
-        has_no_value = row["estimate"] or row["feature"].startswith("(")
-        return line if has_no_value else f"{line}: not given"
-    return f"{line}: {row['value'] or 'nothing that has points'}"
+def _reason(reason: Reason) -> Iterator[str]:
+    """One feature's points beside the pool's, and under them each item's own."""
+    line = f"{reason.signed(reason.versus_pool):>7}  {reason.subject}"
+    if not reason.items:
+        yield line
+        return
+    others = reason.points - reason.versus_pool
+    yield f"{line}: {reason.signed(reason.points)} in all, where the others average {reason.signed(others)}"
+    for item, points in reason.items:
+        yield f"{reason.signed(points):>15}  {item}"

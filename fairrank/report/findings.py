@@ -56,7 +56,7 @@ def of_funnel(run: Run) -> list[str]:
         INTERSECTION,
     )
     if not tested:
-        return ["No loss is named, but too few people of two known groups were decided in the same pools to say more."]
+        return ["No loss can be named: too few people of two known groups were decided in the same pools."]
     losses = [row for row in tested if row["finding"]]
     if not losses:
         return ["No group loses more at any step than chance explains. A gap too small for this data may still exist."]
@@ -78,7 +78,7 @@ def of_funnel(run: Run) -> list[str]:
 
 def _worst_loss(run: Run, worst: Row, losses: list[Row]) -> str:
     """Says where a group loses most, and where else among the `losses` it does."""
-    text = f"{worst['group_name']} ({worst['attribute']}) loses most at {_place(worst)}"
+    text = f"The group “{worst['group_name']}” ({worst['attribute']}) loses most at {_place(worst)}"
     if not worst["withheld"]:
         text += ": " + run.about(f"{worst['selected']:,} of {worst['applicants']:,} passed")
     if (worst["shortfall"] or 0) > 0:
@@ -121,8 +121,8 @@ def of_drift(run: Run) -> list[str]:
     else:
         lines = [f"Nothing in these {compared:,} applications differs clearly from the training data."]
     if 0 < compared < run.written["scores"]:
-        failing = " or fail a knock-out" if run.config["source"].get("requires") else ""
-        lines.append(f"Applications that are to occupations without training data{failing} were not compared.")
+        failing = ", or if it fails a knock-out" if run.config["source"].get("requires") else ""
+        lines.append(f"An application is not compared if its occupation has no training data{failing}.")
     return lines
 
 
@@ -187,19 +187,19 @@ def of_realised(run: Run) -> list[str]:
     for row in quality:
         if not row["withheld"]:
             ndcg = run.about(_beside_promise(row, "ndcg"))
-            lines.append(f"{_ranker(row)}: NDCG@{row['k']} was {ndcg}.")
+            lines.append(f"For {_ranker(row)}, the NDCG of the top {row['k']} was {ndcg}.")
     for row in lowest:
         ratio = run.about(_beside_promise(row, "ratio"))
-        group = row["group_name"]
-        lines.append(f"{_ranker(row)}: the lowest impact ratio in the top {row['k']} was {group}'s, {ratio}.")
+        people = formats.people_of(row["group_name"])
+        lines.append(f"For {_ranker(row)}, {people} had the lowest impact ratio in the top {row['k']}: {ratio}.")
 
     below_promise = [row["below_promise"] for row in (*quality, *lowest) if row["below_promise"] is not None]
     if any(below_promise):
-        lead = "The stored ranks measure below what the study promised."
+        lead = "The stored ranks did worse than the study promised."
     elif below_promise:
-        lead = "The stored ranks are not clearly below what the study promised."
+        lead = "The stored ranks did not do clearly worse than the study promised."
     elif lines:
-        lead = "The stored ranks are measured, but cannot be set against a promise of the study's."
+        lead = "The stored ranks were measured, but the study has no figure to compare them with."
     else:
         lead = "The stored ranks cannot be measured yet: too few of their pools are decided, or larger than k."
     return [lead, *_cut_short(sorted(lines), "are in the tables realised*")]

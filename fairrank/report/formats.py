@@ -1,10 +1,11 @@
 """How numbers and names are printed. Rounding never hides a sign or carries a ratio over four-fifths."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 UNDEFINED = "n/a"
+PEOPLE = {"female": "women", "male": "men", "not protected": "applicants outside the protected group"}
 
 
 def number(value: float | None, places: int = 3, signed: bool = False) -> str:
@@ -51,6 +52,23 @@ def counted(count: int, noun: str = "") -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def listed(names: Sequence[str]) -> str:
+    """Joins names as in "a, b and c"."""
+    *others, last = names or ["nothing"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def people_of(group_name: str) -> str:
+    """What to call a group's people. Its name is the user's, and may be no adjective: "two or more races"."""
+    return PEOPLE.get(group_name, f"applicants in the group “{short(group_name, 40)}”")
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The indented lines of a table of texts."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def short(name: str, most: int = 80) -> str:
     """Puts a name on one line of at most `most` characters. The end stays, since long names often differ only there."""
     name = " ".join(name.split())
@@ -87,4 +105,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "p_value": p_value,
     "counted": counted,
     "short": short,
+    "listed": listed,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairrank.config.names import INTERSECTION
-from fairrank.report.formats import short
+from fairrank.report.formats import listed, people_of, short
 from fairrank.report.run import Row, Run
 
 MOST_GROUPS = 30
@@ -36,10 +36,10 @@ def warnings(run: Run) -> Iterator[str]:
         MOST_WARNINGS,
     )
     for row in flagged:
-        groups = " and ".join(short(name, 40) for name in row["group_names"])
+        people = listed(list(map(people_of, row["group_names"])))
         place = f" in {short(row['occupation'], 40)}" if row["occupation"] else ""
         yield (
-            f"The knock-out {short(row['condition'], 40)!r} passes {groups} applicants{place} at under "
+            f"The knock-out “{short(row['condition'], 40)}”{place} is passed by {people} at under "
             "four-fifths of the best-placed group's rate."
         )
 

@@ -72,16 +72,18 @@ def of(run: Run, recommended: str | None, occupations: list[str]) -> Scorecards 
 
 def _card(occupation: str, rows: list[Row]) -> Card:
     features = [list(feature_rows) for _, feature_rows in groupby(rows, lambda row: row["feature"])]
-    features.sort(key=_spread, reverse=True)
-    scale = _spread(features[0]) or 1
+    features.sort(key=spread, reverse=True)
+    scale = spread(features[0]) or 1
     panels: list[Curve | Bars] = []
     for feature_rows in features[:MOST_FEATURES]:
         is_number = feature_rows[0]["knot"] is not None
-        panels.append(_curve(feature_rows, scale) if is_number else _bars(feature_rows, scale))
+        panels.append(
+            _curve(feature_rows, scale) if is_number else bars(feature_rows[0]["feature"], feature_rows, scale)
+        )
     return Card(occupation, panels, more=len(features) - len(panels))
 
 
-def _spread(rows: list[Row]) -> float:
+def spread(rows: list[Row]) -> float:
     """The range of a feature's points, with 0 included."""
     points = [0, *(row["points"] for row in rows)]
     return max(points) - min(points)
@@ -99,12 +101,13 @@ def _curve(rows: list[Row], scale: float) -> Curve:
     return Curve(first["feature"], marks, first, last)
 
 
-def _bars(rows: list[Row], scale: float) -> Bars:
+def bars(title: str, rows: list[Row], scale: float) -> Bars:
+    """Lays out rows that have a `level` and `points`, and come with the weightiest first."""
     shown = sorted(rows[:MOST_BARS], key=lambda row: -row["points"])
     # Bars of negative points run left from the zero line, so the lowest says where that line is.
     zero_line = 100 * max(0, -shown[-1]["points"]) / scale
-    bars = []
+    laid_out = []
     for row in shown:
         start = zero_line + 100 * min(row["points"], 0) / scale
-        bars.append(Bar(row["level"], row["points"], start, width=100 * abs(row["points"]) / scale))
-    return Bars(rows[0]["feature"], bars, more=len(rows) - len(shown))
+        laid_out.append(Bar(row["level"], row["points"], start, width=100 * abs(row["points"]) / scale))
+    return Bars(title, laid_out, more=len(rows) - len(shown))

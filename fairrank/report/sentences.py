@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from math import sqrt
 from statistics import NormalDist
 
-from fairrank.report.formats import amount, counted, percent, points, short
+from fairrank.report.decision import LEFT_OUT
+from fairrank.report.formats import amount, counted, listed, people_of, percent, points, short
 from fairrank.report.input_checks import InputChecks
 from fairrank.report.results import Results
 from fairrank.report.run import ORIGINAL, Row, Run
@@ -104,9 +105,9 @@ def headline(results: Results) -> str:
     if widening := by_verdict["worse"]:
         sentences.append(f"It was widened by {_with_sizes(run, widening, sizes)}.")
     if unsure := by_verdict["inconclusive"]:
-        sentences.append(f"The result is inconclusive for {_listed([run.label(method) for method in unsure])}.")
+        sentences.append(f"The result is inconclusive for {listed([run.label(method) for method in unsure])}.")
     if uncompared := by_verdict[None]:
-        sentences.append(f"It could not be compared for {_listed([run.label(method) for method in uncompared])}.")
+        sentences.append(f"It could not be compared for {listed([run.label(method) for method in uncompared])}.")
     return " ".join(sentences)
 
 
@@ -116,13 +117,35 @@ def _with_sizes(run: Run, methods: list[str], sizes: dict[str, float]) -> str:
     for method in sorted(methods, key=lambda name: (sizes[name], name), reverse=True):
         note = ", not blind" if method in run.using("reranker") else ""
         names.append(f"{method} ({points(sizes[method])} points{note})")
-    return _listed(names)
+    return listed(names)
 
 
 def described(run: Run, method: str) -> str:
     """Says in a few words what a method does."""
     parts = [text for (part, kind), text in PARTS.items() if method in run.using(part, kind)]
     return "no correction" if method == ORIGINAL else "; ".join(parts)
+
+
+def what_it_is(run: Run, method: str) -> str:
+    """The same as a sentence for someone who does not know the methods."""
+    if method in run.using("ranker", "match"):
+        return f"The method {method} gives fixed points for the job's requirements that are met, and learns nothing."
+    if method in run.using("ranker", "given"):
+        return f"The method {method} goes by an existing score, {run.config['source']['given']}."
+    if method in run.using("ranker", "random"):
+        return f"The method {method} draws lots."
+    has_points = method in (*run.using("ranker", "scorecard"), *run.using("ranker", "auto"))
+    score = "a sum of points for the features" if has_points else "given by a neural network"
+    return f"Under the method {method}, a score is {score}. It is learnt from how past applications were judged."
+
+
+def status_of(usage: Row, with_points: list[str] | None) -> str:
+    """What became of a row of `feature_usage`. `with_points` are the features that have any, if that is known."""
+    if usage["status"] != "used":
+        return f"left out: {LEFT_OUT.get(usage['status'], 'it holds nothing to learn from')}"
+    return (
+        "read, but it earned no points" if with_points is not None and usage["feature"] not in with_points else "used"
+    )
 
 
 def tried(run: Run) -> list[str]:
@@ -146,10 +169,10 @@ def of_method(results: Results, method: str) -> str:
         return "Could not be compared with original."
     sentences = []
     if clear:
-        changes = _listed(clear)
+        changes = listed(clear)
         sentences.append(f"{changes[0].upper()}{changes[1:]}.")
     if unsure:
-        sentences.append(f"Inconclusive for {_listed(unsure)}.")
+        sentences.append(f"Inconclusive for {listed(unsure)}.")
     return " ".join([*sentences, *_warnings(results, method)])
 
 
@@ -211,7 +234,7 @@ def of_impact(run: Run, impact: list[Row]) -> str:
         text += (
             f" With all occupations together, {whose} whole "
             f"interval is under four-fifths for {counted(counts['groups_wholly'], 'group')}, most clearly for "
-            f"{short(lowest['group_name'])} ({lowest['selected']:,} of {lowest['applicants']:,} selected)."
+            f"{people_of(lowest['group_name'])} ({lowest['selected']:,} of {lowest['applicants']:,} selected)."
         )
     return text
 
@@ -273,9 +296,3 @@ def flag(row: Row) -> str:
     if row["below_four_fifths"]:
         return "▼ whole interval below" if is_wholly_below(row) else "▽ below; interval includes 0.8"
     return "not below; interval includes 0.8" if row["low"] < 0.8 else "not below"
-
-
-def _listed(names: list[str]) -> str:
-    """Joins names as in "a, b and c"."""
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last

@@ -9,6 +9,8 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
+SHEET_ROWS = 1_048_575
+"""What Excel can hold under a header."""
 LONGEST_TEXT = 255
 """Excel may show a longer cell in the text format as ####."""
 

@@ -5,7 +5,7 @@ Whatever grows with the data is summed or cut short in SQL. Each row of a list t
 
 from typing import Any, NamedTuple
 
-from fairrank.report import decision, examples, impact, input_checks, knock_outs, results, scorecards
+from fairrank.report import decision, examples, gaps, impact, input_checks, knock_outs, results, scorecards, validity
 from fairrank.report.run import ORIGINAL, Row, Run
 
 MOST_OCCUPATIONS = 30
@@ -52,6 +52,8 @@ def page_variables(run: Run) -> dict[str, Any]:
     return {
         "decision": study_decision,
         "scorecards": scorecards.of(run, study_decision.method, occupations),
+        "gaps": gaps.of(run, study_decision.method, study_decision.standings),
+        "criteria": validity.of(run, study_decision.method),
         "results": results.of(run),
         "largest": largest,
         "estimating_group": [row["method"] for row in estimating],

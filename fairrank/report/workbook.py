@@ -7,9 +7,9 @@ from openpyxl import Workbook
 from fairrank.errors import UsageError
 from fairrank.lake.sql import Queries
 from fairrank.lake.tables import tables
-from fairrank.report import audit, notices
+from fairrank.report import notices, summaries
 from fairrank.report.run import Run, find_run
-from fairrank.report.sheets import add_sheet
+from fairrank.report.sheets import SHEET_ROWS, add_sheet
 
 SHEETS = {
     "impact_ratios": "Impact ratios",
@@ -17,9 +17,8 @@ SHEETS = {
     "knock_outs": "Knock-outs",
     "realised": "Realised NDCG",
     "realised_impact": "Realised impact",
+    "scoring_rates": "Scoring rates",
 }
-SHEET_ROWS = 1_048_575
-"""What Excel can hold under a header."""
 
 
 def of_audit(queries: Queries, run_id: str | None) -> bytes:
@@ -44,7 +43,9 @@ def of_audit(queries: Queries, run_id: str | None) -> bytes:
 
 
 def _add_summary(book: Workbook, run: Run) -> None:
-    rows = [("Data", run.dataset), ("Run", run.run_id), *audit.facts(run).items(), ("Note", audit.LIMITS)]
+    rows = [("Data", run.dataset), ("Run", run.run_id), *summaries.facts(run).items(), ("Note", summaries.LIMITS)]
+    for tool in summaries.of_stored_ranks(run):
+        rows += [("", ""), ("fairrank's ranks", "In the sheets Scoring rates and Realised impact"), *tool.facts.items()]
     if run.exact:
         rows.insert(0, ("RESTRICTED", notices.RESTRICTED))
     elif run.blurred:

@@ -36,7 +36,7 @@ def _refuse_if_barred(column: str, setting: str, source: TableSource) -> None:
         return
     if column in source.sensitive:
         raise UsageError(f"{setting} cannot test {column!r}, which is sensitive: a ranking would then depend on it")
-    if column in (source.score, *source.status_columns):
+    if column in (source.score, *source.status_columns, *source.criteria):
         raise UsageError(f"{setting} cannot test {column!r}, which is known only after the judgement")
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fairrank import chance
 from fairrank.arrays.types import Array
-from fairrank.columns import with_columns
+from fairrank.columns import joined, map_distinct, with_columns
 from fairrank.config.names import fold
 from fairrank.errors import InputError
 
@@ -96,6 +96,10 @@ class Buckets:
         return pc.index_in(rows["occupation"].cast(pa.string()), self._names).fill_null(-1).to_numpy()
 
 
+KEYED_APPLICATION = ["key", "candidate_id"]
+"""The columns that name an application among rows that `by_pool_name` sent."""
+
+
 def bucket_count(rows: int | None) -> int:
     return (rows or 0) // BUCKET_ROWS + 1
 
@@ -103,6 +107,15 @@ def bucket_count(rows: int | None) -> int:
 def by_key(rows: pa.Table, key: Any, count: int) -> pa.Table:
     """Sends the rows to `count` buckets, so that those with the same text in the column `key` meet."""
     return with_columns(rows, bucket=chance.digests(key) % count if count > 1 else 0)
+
+
+def by_pool_name(rows: pa.Table, count: int) -> pa.Table:
+    """Sends rows of different inputs to `count` buckets by a `key` of their pool, however each spelt its occupation."""
+    occupation = map_distinct(rows["occupation"], fold, pa.string())
+    # Without a column of pools, the pool has the occupation's name, in that input's spelling.
+    pool = pc.if_else(pc.equal(rows["pool"], rows["occupation"]), "", rows["pool"])
+    key = joined(pa.table({"occupation": occupation, "pool": pool}), ["occupation", "pool"])
+    return by_key(with_columns(rows, key=key), key, count)
 
 
 def check_pool_size(largest: int) -> None:

@@ -8,7 +8,23 @@ import typer
 
 from fairrank import stopping
 from fairrank.errors import FairrankError
-from fairrank.jobs import audit, erase, explain, match, migrate, promote, prune, report, score, sql, study
+from fairrank.jobs import (
+    audit,
+    compare,
+    dossier,
+    erase,
+    explain,
+    hold,
+    match,
+    migrate,
+    promote,
+    prune,
+    report,
+    score,
+    shortlist,
+    sql,
+    study,
+)
 from fairrank.jobs.cli import json_line, spark_files
 from fairrank.jobs.cli.options import startup, take_shared_options
 from fairrank.jobs.cli.streams import OutputClosed, named_streams
@@ -29,11 +45,15 @@ for job, summary in study.HELP.items():
 for command in (
     match.match,
     score.score,
+    shortlist.shortlist,
     explain.explain,
     audit.audit,
     sql.sql,
     report.report,
+    compare.compare,
+    dossier.dossier,
     promote.promote,
+    hold.hold,
     erase.erase,
     prune.prune,
     migrate.migrate,

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -22,6 +22,21 @@ LakeDir = Annotated[str, Option("--lake", metavar="DIR", help="The folder or URI
 RunId = Annotated[str, Option(metavar="ID")]
 OptionalRunId = Annotated[str | None, Option(metavar="ID")]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY.PATH=VALUE", help="Overrides one setting.")]
+InputPath = Annotated[str | None, Option("--input", metavar="PATH", help="A file, folder or glob of whole pools.")]
+InputOverrides = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="as_of, max_bad_share, matching.encoder, or a key of source such as source.table.",
+    ),
+]
+MethodName = Annotated[
+    str | None, Option("--method", metavar="NAME", help="By default, the pinned one, or else the recommended one.")
+]
+AllowSensitive = Annotated[
+    bool, Option("--allow-sensitive", help="Allow a method that re-ranks by the group, or estimates it.")
+]
 
 SPARK_OPTIONS = (
     *("master", "deploy-mode", "name", "conf", "properties-file", "queue", "principal", "keytab", "proxy-user"),
@@ -63,6 +78,18 @@ def take_shared_options(arguments: Sequence[str]) -> list[str]:
         flags = [f"--{flag}" for flag in ("verbose", "json") if getattr(options, flag)]
         startup.to_submit = [str(APPLICATION_FILE), *command, *flags]
     return command
+
+
+def input_changes(path: str | None, overrides: Sequence[str] | None) -> tuple[dict[str, Any], "Source"]:
+    """Returns what a call changes in a study's configuration, and the source that those changes name.
+
+    That source is not validated: the study supplies its other keys, and it only serves to choose the engine.
+    """
+    from fairrank.config.files import overridden
+    from fairrank.config.sources import TableSource
+
+    changes = overridden({"source": {"path": path} if path else {}}, overrides or ())
+    return changes, TableSource.model_construct(**changes["source"] | {"join": ()})
 
 
 def writable_lake(

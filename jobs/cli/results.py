@@ -3,13 +3,13 @@
 from fairrank.jobs.cli import json_line
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import Lake
-from fairrank.report import decision, findings
+from fairrank.report import decision, findings, validity
 from fairrank.report.brief import AUDIT, SCORING, STANDINGS
 from fairrank.report.formats import readable
 from fairrank.report.run import find_run
 
 MOST_CAVEATS = 2
-"""So that a study ends with ten lines at most. The report has them all."""
+"""So that a study without criteria ends with ten lines at most. The report has them all."""
 
 
 def print_audit(lake: Lake, run_id: str) -> None:
@@ -34,11 +34,14 @@ def _print_findings(lake: Lake, run_id: str) -> None:
 
 def print_decision(lake: Lake, run_id: str) -> None:
     """Prints which method a study recommends and why, with its figures beside those of the baselines."""
-    advice = decision.of(find_run(Queries(lake), run_id))
+    run = find_run(Queries(lake), run_id)
+    advice = decision.of(run)
     sentences = [advice.headline, advice.reason]
     if advice.effect:
         sentences.append(advice.effect)
     sentences += advice.caveats[:MOST_CAVEATS]
+    for criterion in validity.of(run, advice.method):
+        sentences += [criterion.finding, *criterion.warnings]
     print(*map(readable, sentences), sep="\n")
     json_line.show_rows(Queries(lake).stream(STANDINGS, [run_id, advice.method]), rule=False)
     print(f"Run {run_id}. Its tables are in {lake.location}; `fairrank report` shows the rest.")

@@ -25,7 +25,6 @@ def test_the_median_is_exact(engine, count, buckets):
     with Startup(engine).inputs(False) as inputs:
         for outcomes in (values, np.sort(values).round(1)):
             counts = inputs.engine.union(*map(median.counts, np.array_split(outcomes, buckets)))
-            [row] = inputs.engine.query(median.MIDDLE_SQL, counts, median.COUNTS)
-            middle = median.Middle(**row)
+            middle = median.middles(inputs.engine.query(median.MIDDLE_SQL, counts, median.COUNTS))[median.ONLY_SAMPLE]
             assert middle.low == np.quantile(outcomes, 0.5, method="lower")
             assert middle.median == np.median(outcomes)

@@ -118,9 +118,9 @@ def _blurred_shortlists(exact: pa.Table, source: Source, rare: RareNames, salt: 
     by_ranker = exact.to_pandas().groupby(ranker_keys)
     open_frames = []
     for ranker, rows in by_ranker:
-        of_ranker = exact.take(rows.index.to_numpy())
-        scopes = _scopes(of_ranker, source, salt)
-        blurred = audits.open_shortlists(of_ranker, scopes, source, rare, len(by_ranker)).to_pandas()
+        of_ranker = with_columns(exact.take(rows.index.to_numpy()), column=0)
+        scopes = with_columns(_scopes(of_ranker, source, salt), column=0)
+        blurred = audits.open_rankers(of_ranker, scopes, source, rare, len(by_ranker)).to_pandas()
         promises = rows[[*group_keys, "promised", "promised_low", "promised_high"]].drop_duplicates(group_keys)
         blurred = blurred.merge(promises, how="left")
         open_frames.append(blurred.assign(**dict(zip(ranker_keys, ranker, strict=True))))

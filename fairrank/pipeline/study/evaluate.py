@@ -11,15 +11,16 @@ from fairrank.engines.pieces import Step
 from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import studies
 from fairrank.steps import impact
-from fairrank.steps.evaluate import compare, measure, recommend, repeats, standings, totals
+from fairrank.steps.evaluate import compare, hires, measure, recommend, repeats, standings, totals, validity
 
-MEASURED_METHODS = {"methods": distinct}
+MEASURING_MERGES = {"methods": distinct, **hires.MERGES}
 
 
 def evaluate(run: StudyRun) -> None:
     """Sums the pools' figures up in the engine. The driver then compares the methods and recommends one."""
     config = run.config
-    summed = _sum_up(run, run.measured or measure_stored_rankings(run))
+    measured = run.measured or measure_stored_rankings(run)
+    summed = _sum_up(run, measured)
     estimates = summed.table("estimates")
     effects = repeats.design_effects(summed.table("squares"))
     ratios = _impact_ratios(summed.table("counts"), config)
@@ -29,6 +30,7 @@ def evaluate(run: StudyRun) -> None:
     ndcg_effect = repeats.largest_of_ndcg(effects, config.k[0])
     run.write(
         **recommend.recommend(averages, estimates, ndcg_effect, fairness, _barred_methods(run), config),
+        **_validity(run, measured),
         averages=averages,
         comparisons=compare.comparisons(estimates, effects, collapsed, config),
         exact_impact_ratios=ratios,
@@ -43,11 +45,11 @@ def measuring_step(run: StudyRun) -> Step:
 
 def measure_stored_rankings(run: StudyRun) -> Result:
     """Measures the rankings in the lake, where `rank` ran in another process."""
-    rankings = run.read("rankings", [*APPLICATION, "method", "split", "rank", "relevance"])
+    rankings = run.read("rankings", [*APPLICATION, "method", "split", "rank", "relevance", "predicted_score"])
     return run.apply(
         measuring_step(run),
         heavy=True,
-        merge=MEASURED_METHODS,
+        merge=MEASURING_MERGES,
         rankings=rankings.by(run.buckets.by_pool),
         people=run.people,
         states=run.tested_states(),
@@ -68,6 +70,20 @@ def _sum_up(run: StudyRun, measured: Result) -> Result:
         plan=run.plan,
         config=run.config,
     )
+
+
+def _validity(run: StudyRun, measured: Result) -> dict[str, pa.Table]:
+    if not run.config.source.criteria:
+        return {}
+    spreads = measured.table("spreads")
+    summed = run.apply(
+        hires.sum_up,
+        merge={"sums": sum_of(*hires.SUMS)},
+        hires=measured["hires"],
+        scales=hires.scales(spreads),
+        config=run.config,
+    )
+    return {"validity": validity.table(summed.table("sums"), spreads, run.config)}
 
 
 def _impact_ratios(counts: pa.Table, config: Config) -> pa.Table:

@@ -1,4 +1,4 @@
-"""Ranks the held-out rows."""
+"""Ranks the held-out rows, and finds which features carry the gaps between the groups' scores."""
 
 from functools import partial
 
@@ -6,8 +6,9 @@ import pyarrow as pa
 
 from fairrank.engines import Tables
 from fairrank.engines.pieces import Step
-from fairrank.pipeline.study.evaluate import MEASURED_METHODS, measuring_step
+from fairrank.pipeline.study.evaluate import MEASURING_MERGES, measuring_step
 from fairrank.pipeline.study.state import StudyRun
+from fairrank.steps.evaluate import gap_sources
 from fairrank.steps.evaluate.rank import rank_held_out
 from fairrank.trained import Description
 
@@ -21,13 +22,18 @@ def rank(run: StudyRun) -> None:
     if also_measure:
         step = partial(_rank_and_measure, step, measuring_step(run))
     ranked = run.apply(
-        step, heavy=True, write=["rankings"], merge=MEASURED_METHODS, people=run.people, states=run.tested_states()
+        step,
+        heavy=True,
+        write=["rankings"],
+        merge={**MEASURING_MERGES, **gap_sources.MERGES},
+        people=run.people,
+        states=run.tested_states(),
     )
-    run.write()  # Commits the files that the tasks wrote.
+    run.write(**gap_sources.tables(ranked.table("point_sums"), ranked.table("scored_people"), run.config.source))
     run.handed_on.clear()
     run.measured = ranked if also_measure else None
 
 
 def _rank_and_measure(rank: Step, measure: Step, people: pa.Table | None, states: pa.Table | None) -> Tables:
-    rankings = rank(people=people, states=states).get("rankings")
-    return {"rankings": rankings, **measure(rankings=rankings, people=people, states=states)}
+    ranked = rank(people=people, states=states)
+    return {**ranked, **measure(rankings=ranked.get("rankings"), people=people, states=states)}

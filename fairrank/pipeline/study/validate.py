@@ -26,8 +26,9 @@ def validate(run: StudyRun) -> None:
     config = run.config
     source = config.source
     encoder = find_encoder(config)
-    raw = run.take(reader_of(source).raw_table)
-    typed = intake.parsed(run.engine, raw, source, source.kinds)
+    reader = reader_of(source)
+    raw = run.take(reader.raw_table)
+    typed = intake.parsed(run.engine, reader.derive(run.engine, raw), source, source.kinds)
     run.buckets = typed.buckets
     rare = candidates.names_to_merge(typed.profile, config)
     step = partial(candidates.validate_for_study, config=config, total_rows=raw.count, rare=rare)
@@ -46,7 +47,7 @@ def validate(run: StudyRun) -> None:
     stored = run.apply(
         candidates.study_tables,
         heavy=matcher is not None,
-        write=["candidates", "texts", "sensitive_attributes", *(["evidence"] if matcher else [])],
+        write=["candidates", "texts", "sensitive_attributes", *(["evidence", "requirements"] if matcher else [])],
         valid=checked["valid"],
         kinds=used_kinds | job_kinds,
         source=source,
@@ -59,6 +60,7 @@ def validate(run: StudyRun) -> None:
     # The later jobs, and the models, go by these.
     reading: dict[str, Any] = {"findings": verdicts, "codes": typed.profile.codes, "has_stage_rows": has_stage_rows}
     reading["encoder"] = encoder._asdict() if encoder else None
+    reading["months"] = [row["month"] for row in checked.records("months")]
     kinds = {name: typed.profile.kinds[name] for name in source.features} | job_kinds
     run.log.rows["validate"] |= {"feature_kinds": kinds, "reading": json.dumps(reading)}
 

@@ -1,30 +1,34 @@
-"""The exact median of an outcome. The engine finds it, so that only two values reach the driver."""
+"""The exact median of each sample. The engine finds it, so that only two values of each reach the driver."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from fairrank.arrays.types import Array
+from fairrank.columns import conformed, summed, with_columns
 
-COUNTS = pa.schema({"outcome": pa.float64(), "times": pa.int64()})
+ONLY_SAMPLE = ""
+COUNTS = pa.schema({"sample_name": pa.string(), "outcome": pa.float64(), "times": pa.int64()})
 # Spark spills a window to disk, where `percentile` would hold every distinct outcome in memory.
 MIDDLE_SQL = """
     WITH counted AS (
-        SELECT outcome, SUM(times) AS times FROM {rows} GROUP BY outcome
+        SELECT sample_name, outcome, SUM(times) AS times FROM {rows} GROUP BY sample_name, outcome
     ), running AS (
         SELECT
+            sample_name,
             outcome,
-            SUM(times) OVER (ORDER BY outcome ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS up_to_here,
-            SUM(times) OVER (ORDER BY outcome ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS total
+            SUM(times) OVER (PARTITION BY sample_name ORDER BY outcome ROWS UNBOUNDED PRECEDING) AS up_to_here,
+            SUM(times) OVER (PARTITION BY sample_name) AS total
         FROM counted
     )
     SELECT
+        sample_name,
         MIN(CASE WHEN 2 * up_to_here >= total THEN outcome END) AS low,
         MIN(CASE WHEN 2 * up_to_here > total THEN outcome END) AS high
     FROM running
+    GROUP BY sample_name
 """
-"""Gives the fields of `Middle`, from the `counts` of all buckets."""
+"""Gives each sample's fields of `Middle`, from the `counts` of all buckets."""
 
 
 class Middle(NamedTuple):
@@ -38,6 +42,12 @@ class Middle(NamedTuple):
         return (self.low + self.high) / 2
 
 
-def counts(outcomes: Array) -> pa.Table:
-    """How often each outcome occurs in one bucket."""
-    return pa.table(list(np.unique(outcomes, return_counts=True)), COUNTS)
+def counts(outcomes: Any, samples: Any = ONLY_SAMPLE) -> pa.Table:
+    """How often each outcome occurs in each sample, in one bucket."""
+    rows = with_columns(pa.table({"outcome": outcomes}), sample_name=samples, times=1)
+    return conformed(summed(rows, ["sample_name", "outcome"]), COUNTS)
+
+
+def middles(rows: Iterable[Mapping[str, Any]]) -> dict[str, Middle]:
+    """Each sample's middle, from the rows of MIDDLE_SQL."""
+    return {row["sample_name"]: Middle(row["low"], row["high"]) for row in rows}

@@ -52,7 +52,7 @@ def source_with_outcome(source: Source, outcome: str) -> Source:
         raise UsageError("source.score_order needs at least two stages, the lowest first")
     changes: dict[str, Any] = {"score": outcome, "score_order": stages, "status": _status_of(source)}
     changes |= {"features": (), "kinds": {}, "allow": (), "directions": {}, "given": None, "keep": ()}
-    changes |= {"documents": {}, "job": None}
+    changes |= {"documents": {}, "job": None, "never": {}, "criteria": ()}
     changes["missing"] = {name: values for name, values in source.missing.items() if name in (outcome, source.date)}
     return checked(type(source), source.model_dump() | changes, "--outcome")
 

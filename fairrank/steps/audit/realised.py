@@ -65,11 +65,14 @@ def _promised_ndcg(sums: pd.DataFrame, averages: Promises) -> list[float]:
 
 
 def count_people(outcomes: pa.Table, source: Source) -> Tables:
-    """As `selection.count_people`. Each ranker is a `column` of outcomes, and has `scopes` of its own."""
+    """As `selection.count_people`. Each `column` of outcomes, such as a ranker's, has `scopes` of its own."""
     scopes = []
     for column, is_counted in enumerate(as_matrix(outcomes["outcome"]).T != NOT_COUNTED):
         if is_counted.any():
-            scopes.append(with_columns(audits.scopes(outcomes.filter(is_counted), source.sensitive), column=column))
+            sums = audits.scopes(outcomes.filter(is_counted), source.sensitive)
+            # Two columns may count the same people. Shared noise would give their difference away.
+            key = sums["key"].to_numpy() * (2 * column + 1)
+            scopes.append(with_columns(sums, column=column, key=key))
     return {"counts": periods.count(outcomes, source.attributes), "scopes": stacked(scopes)}
 
 
@@ -86,12 +89,8 @@ def impact_tables(
         return {"realised_impact": counts, "exact_realised_impact": counts}
     exact = _with_promised_ratios(_with_ranker_names(periods.ratios(counts), "column", rankers), impact_ratios)
     exact = with_columns(exact, below_promise=pc.less(exact["high"], exact["promised"]))
-    open_parts = []
-    for column in exact["column"].unique().to_pylist():
-        is_its = pc.field("column") == column
-        noisy = audits.open_shortlists(exact.filter(is_its), scopes.filter(is_its), source, rare, len(rankers))
-        open_parts.append(with_columns(noisy, column=column))
-    shown = _with_promised_ratios(_with_ranker_names(stacked(open_parts), "column", rankers), impact_ratios)
+    noisy = audits.open_rankers(exact, scopes, source, rare, len(rankers))
+    shown = _with_promised_ratios(_with_ranker_names(noisy, "column", rankers), impact_ratios)
     return {"realised_impact": shown, "exact_realised_impact": exact}
 
 

@@ -18,14 +18,14 @@ from fairrank.applications import Applications
 from fairrank.arrays import scaling
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import UNKNOWN, Array, State
-from fairrank.columns import combined, encode, joined, map_distinct, records, sum_of, with_columns
+from fairrank.columns import APPLICATION, combined, encode, joined, records, sum_of, with_columns
 from fairrank.config.names import fold
 from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
 from fairrank.metrics.utility import discounts
 from fairrank.privacy.rule import LEAST_PEOPLE
-from fairrank.steps.audit import periods
-from fairrank.steps.buckets import by_key
+from fairrank.steps.audit import periods, scoring_rates
+from fairrank.steps.buckets import KEYED_APPLICATION
 from fairrank.steps.impact import NOT_COUNTED
 from fairrank.steps.intake.candidates import still_open
 
@@ -56,15 +56,6 @@ class Ranker:
     """By occupation, how the study turned an outcome into relevance. Empty if it learnt another outcome."""
 
 
-def to_pools(rows: pa.Table, count: int) -> pa.Table:
-    """Sends stored ranks or outcomes to `count` buckets by a `key` of their pool, however a file spelt its job."""
-    occupation = map_distinct(rows["occupation"], fold, pa.string())
-    # Without a column of pools, the pool has the occupation's name, in that file's spelling.
-    pool = pc.if_else(pc.equal(rows["pool"], rows["occupation"]), "", rows["pool"])
-    key = joined(pa.table({"occupation": occupation, "pool": pool}), ["occupation", "pool"])
-    return by_key(with_columns(rows, key=key), key, count)
-
-
 def join(
     rows: pa.Table | None,
     scores: pa.Table | None,
@@ -78,8 +69,8 @@ def join(
     """Joins the audit's `rows` to the stored `scores` of the same pools.
 
     It makes the sums of the lists' `quality`, and the number of applications that were `matched`. It sends on by
-    person, as `outcomes`, who was in each ranker's top k. `nights` are in the order of time, and `lowest` is the lowest
-    outcome of the audit.
+    person, as `outcomes`, who was in each ranker's top k. `scored` and `score_counts` are for the scoring rates.
+    `nights` are in the order of time, and `lowest` is the lowest outcome of the audit.
     """
     if rows is None or scores is None:
         return {}
@@ -101,7 +92,14 @@ def join(
     in_top_k[np.arange(len(ranks)), ranker] = np.where(is_counted & (ranks.list_size > k), rank <= k, NOT_COUNTED)
     entries = with_columns(ranked, ranker=ranker, listed=ranks.listed.to_numpy(), rank=rank, k=k, is_counted=is_counted)
     judged = entries.filter(pc.field("unjudged").is_null() & pc.field("closed"))
+    scored = with_columns(
+        entries.select([*APPLICATION, "attributes", "ranker"]),
+        predicted_score=scores["predicted_score"].take(ranks.index.to_numpy()),
+    ).filter(is_counted)
+    scored = scored.filter(scored["predicted_score"].is_valid())
     return {
+        "scored": scored,
+        "score_counts": scoring_rates.score_counts(scored),
         "outcomes": periods.outcomes(Applications(ranked, source, {}), in_top_k, period, person_buckets),
         "quality": _quality_sums(judged, rankers, period, lowest) if len(judged) else None,
         "matched": records([{"applications": len(np.unique(row))}]),
@@ -109,11 +107,13 @@ def join(
 
 
 def _matched_ranks(rows: pa.Table, scores: pa.Table, nights: Sequence[Night]) -> pd.DataFrame:
-    """For each stored rank of an application in `rows`: that `row`, its `night`, its list's number and size."""
+    """For each stored rank of an application in `rows`: that `row`, its `night`, its list's number and size.
+
+    The index is the row in `scores`.
+    """
     night = pc.index_in(scores["run_id"], pa.array([night.run_id for night in nights])).to_numpy()
     pool, _ = encode(scores["key"])
-    application = ["key", "candidate_id"]
-    row = pc.index_in(joined(scores, application), joined(rows, application)).fill_null(UNKNOWN).to_numpy()
+    row = pc.index_in(joined(scores, KEYED_APPLICATION), joined(rows, KEYED_APPLICATION)).fill_null(UNKNOWN).to_numpy()
     rank = scores["rank"].to_numpy()
     ranks = pd.DataFrame({"row": row, "night": night, "listed": combined(night, pool), "rank": rank})
     # Erasure leaves gaps, so the last rank says more than the number of rows.

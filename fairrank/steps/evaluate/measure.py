@@ -21,7 +21,7 @@ from fairrank.metrics.base import Grouping, RankedPool
 from fairrank.privacy import studies
 from fairrank.steps import impact
 from fairrank.steps.buckets import Buckets
-from fairrank.steps.evaluate import repeats
+from fairrank.steps.evaluate import hires, repeats
 from fairrank.steps.evaluate.rank import of_occupations
 from fairrank.steps.learn.groups import Plan
 
@@ -90,6 +90,7 @@ def measure(
             bucket=person[pulling] % buckets.narrow_count,
         ),
         "methods": pa.table({"method": pc.unique(rankings["method"])}),
+        **hires.gather(applications, rankings, config, buckets.narrow_count),
     }
 
 

@@ -14,6 +14,7 @@ from fairrank.arrays.types import Array
 from fairrank.columns import stacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Tables
+from fairrank.steps.evaluate.gap_sources import GapSums
 from fairrank.steps.people import in_split
 from fairrank.trained import Description, Parts, Ranking, TrainedMethod
 
@@ -39,9 +40,13 @@ class _Ranked(NamedTuple):
 def rank_held_out(
     people: pa.Table | None, states: pa.Table | None, descriptions: Sequence[Description], config: Config
 ) -> Tables:
-    """The rows of `rankings`. `states` are those of `model_states`, for these people's occupations at least."""
+    """Makes `rankings`, and the sums of `gap_sources`.
+
+    `states` are rows of `model_states`, for these people's occupations at least.
+    """
     if people is None or states is None:
         return {}
+    gap_sums = GapSums(Applications(people, config.source, {}))
     if all(method.reranker is None for method in config.methods):
         people = people.drop_columns("attributes")
     applications = Applications(people, config.source, descriptions[0].kinds)
@@ -59,8 +64,8 @@ def rank_held_out(
             TrainedMethod(description, [*states_of[split, None], *states_of[split, description.learner]], split)
             for description in descriptions
         ]
-        rankings += _rankings(applications, np.flatnonzero(is_ranked), is_held, models)
-    return {"rankings": stacked(rankings)}
+        rankings += _rankings(applications, np.flatnonzero(is_ranked), is_held, models, gap_sums)
+    return {"rankings": stacked(rankings), **gap_sums.tables()}
 
 
 def of_occupations(states: pa.Table, applications: Applications) -> pa.Table:
@@ -70,7 +75,7 @@ def of_occupations(states: pa.Table, applications: Applications) -> pa.Table:
 
 
 def _rankings(
-    applications: Applications, ranked_rows: Array, is_held: Array, models: list[TrainedMethod]
+    applications: Applications, ranked_rows: Array, is_held: Array, models: list[TrainedMethod], gap_sums: GapSums
 ) -> Iterator[pa.Table]:
     """A table for each method, in one split."""
     by_method: dict[str, list[_Ranked]] = defaultdict(list)
@@ -84,6 +89,8 @@ def _rankings(
             blind = by_learner[learner]
             if blind is None:
                 continue
+            if model.method.ranker.explains and model.method.reranker is None:
+                gap_sums.add(model, blind.parts, applications, rows, kept)
             final = model.rerank(applications, rows, blind.parts, blind.ranking)
             rerank = np.empty(0, object) if final.rerank is None else final.rerank[kept]
             ranked = _Ranked(rows[kept], final.rank[kept], final.predicted[kept], blind.relevance[kept], rerank)

@@ -213,7 +213,7 @@ def _choose(qualified: list[Standing], fairness: Fairness, budget: float) -> Adv
     if not more_data:
         return Advice(chosen.method, reason, more_data=None)
     rival = min(more_data, key=lambda method: more_data[method])
-    reason += f" {rival} may be fairer; about {_times_as_many(more_data[rival])} would settle that."
+    reason += f" The method {rival} may be fairer; about {_times_as_many(more_data[rival])} would settle that."
     return Advice(chosen.method, reason, more_data[rival])
 
 

@@ -14,6 +14,7 @@ from fairrank.config import Config
 from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
 from fairrank.privacy import rare_names
+from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.steps.intake import expectations, screen, validate
 from fairrank.steps.intake.job_features import Matcher, match_rows
 from fairrank.steps.intake.parse import STORES
@@ -28,7 +29,20 @@ UNJUDGED = {
     "open": "in pools that are still open",
 }
 """The values of the column `unjudged`, with their words for the user."""
-MERGES: Mapping[str, Merge] = {**validate.MERGES, "unjudged": sum_of("rows"), "rare_groups": distinct}
+
+
+def _first_and_last_month(rows: pa.Table) -> pa.Table:
+    """A day could be one person's."""
+    ends = pc.min_max(rows["month"])
+    return pa.table({"month": pa.array([ends["min"], ends["max"]], pa.string())})
+
+
+MERGES: Mapping[str, Merge] = {
+    **validate.MERGES,
+    "unjudged": sum_of("rows"),
+    "rare_groups": distinct,
+    "months": _first_and_last_month,
+}
 
 
 def names_to_merge(profile: Profile, config: Config) -> dict[str, list[str]]:
@@ -59,6 +73,9 @@ def validate_for_study(
     merged = rare_names.with_rare_merged(valid, source.sensitive, rare)
     tables["valid"] = merged
     tables["unjudged"] = pa.table(pc.value_counts(unjudged).flatten(), ["state", "rows"])
+    if source.date:
+        days = pc.floor(valid["date"]).cast(pa.int32()).cast(pa.date32())
+        tables["months"] = pa.table({"month": pc.strftime(days.unique(), "%Y-%m")})
     judged = _judged(valid)
     if len(judged):
         tables["rare_groups"] = rare_names.rare_group_rows(judged, rare)
@@ -86,25 +103,32 @@ def still_open(rows: pa.Table, source: Source) -> Array:
     pool = Applications(rows, source, {}).pool
     score = rows["score"].to_numpy()
     is_undecided = pc.equal(rows["unjudged"], "undecided").fill_null(False).to_numpy()
-    # A rating has no last stage. Of yes and no, it is yes.
-    is_at_last_stage = score == len(source.score_order) - 1 if source.score_order else np.nan_to_num(score) != 0
-    is_open = (np.bincount(pool, is_undecided) > 0) & (np.bincount(pool, is_at_last_stage) == 0)
+    is_open = (np.bincount(pool, is_undecided) > 0) & (np.bincount(pool, at_last_stage(score, source)) == 0)
     return is_open[pool]
+
+
+def at_last_stage(score: Array, source: Source) -> Array:
+    """Whether each judgement may be that of a hire. Of yes and no, that is yes. A rating has no last stage."""
+    return score == len(source.score_order) - 1 if source.score_order else np.nan_to_num(score) != 0
 
 
 def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source, matcher: Matcher | None) -> Tables:
     """The three tables that the lake keeps of valid applications, and the `people` that the later jobs work on.
 
     Only the features in `kinds` stay: one that was left out may be someone's birth date or title. Only applications
-    with a judgement go into `texts` and `sensitive_attributes`. With a `matcher`, there is `evidence` too.
+    with a judgement go into `texts` and `sensitive_attributes`. With a `matcher`, there are `evidence` and
+    `requirements` too.
     """
     tables = {}
     if matcher:
         valid, tables["evidence"] = match_rows(valid, matcher)
+        tables["requirements"] = _requirements(tables["evidence"])
     valid = with_columns(valid, **{store: _only(valid[store], kinds) for store in STORES})
     shared_columns = [*APPLICATION, "score", "date", "given", "features", "categories"]
     if source.requires:
         shared_columns.append("eligible")
+    if source.criteria:
+        shared_columns.append("criteria")
     tables["candidates"] = valid.select([*shared_columns, "unjudged"])
     judged = _judged(valid)
     if not len(judged):
@@ -117,6 +141,13 @@ def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source, matc
         tables["texts"] = judged.select([*APPLICATION, "texts"])
         tables["people"] = with_columns(tables["people"], texts=judged["texts"])
     return tables
+
+
+def _requirements(evidence: pa.Table) -> pa.Table:
+    """What each pool's job asks. The table is open, so it leaves out what is asked of only a few."""
+    asked = ["occupation", "pool", "column_name", "requirement", "required", "feature"]
+    counted = evidence.group_by(asked, use_threads=False).aggregate([([], "count_all")])
+    return counted.filter(pc.field("count_all") >= LEAST_PEOPLE).select(asked)
 
 
 def _judged(valid: pa.Table) -> pa.Table:

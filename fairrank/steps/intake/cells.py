@@ -11,7 +11,7 @@ from fairrank.features import KINDS
 from fairrank.steps.intake import missing
 
 GRADE = "grade"
-"""A kind that only the score can have."""
+"""A kind that only the score and a criterion can have."""
 GRADES = ("f", "e", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
 UNKNOWN_STAGE = float("inf")
 """It may be further than any other. So it wins in a history, and the application is left without a score."""
@@ -69,7 +69,7 @@ def declared_kinds(source: Source) -> dict[str, str]:
 
 def kinds_to_try(column: str, source: Source) -> tuple[str, ...]:
     """The numeric kinds that an undeclared column may have. Of two that read as many cells, the first wins."""
-    if column == source.score:
+    if column in (source.score, *source.criteria):
         return "number", "boolean", GRADE
     return "number", "boolean", "date"
 

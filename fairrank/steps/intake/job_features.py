@@ -16,7 +16,7 @@ from fairrank.features.encoder import Features
 from fairrank.matching.encoder import EncoderId, encoder_of
 from fairrank.matching.evidence import Applicant, Evidence, assess
 from fairrank.matching.requirements import Job, Opening, Requirement, Synonyms
-from fairrank.matching.summary import features_of
+from fairrank.matching.summary import feature_of, features_of
 from fairrank.matching.texts import Cell
 from fairrank.rankers.match import POINTS
 from fairrank.steps.intake import standing
@@ -25,7 +25,7 @@ NO_REQUIREMENT = "no requirement was found for the job"
 SEARCHED_KINDS = ("text", "list")
 EVIDENCE = pa.schema(
     {"column_name": pa.string(), "requirement": pa.string(), "required": pa.bool_(), "met": pa.bool_()}
-    | {"credit": pa.float64(), "quote": pa.string()}
+    | {"credit": pa.float64(), "quote": pa.string(), "feature": pa.string()}
 )
 ROWS_AT_A_TIME = 2000
 """So many applications are held as Python objects."""
@@ -81,15 +81,17 @@ def match_rows(rows: pa.Table, matcher: Matcher) -> Matched:
         shares += map(features_of, evidence)
         evidence_tables.append(_evidence_table(some_rows, evidence, matcher.columns))
 
-    features = fields_of(rows["features"])
-    features |= {name: pa.array([share.get(name) for share in shares], pa.float64()) for name in POINTS}
     check = pa.array([None if job.requirements else NO_REQUIREMENT for job in jobs], pa.string())
     if "check" in rows.column_names:
         check = standing.listed([single(rows["check"]), check])
-    widened = with_columns(
-        rows.drop_columns(["opening", "minimums"]), features=packed(features, len(rows)), check=check
-    )
-    return Matched(widened, pa.concat_tables(evidence_tables))
+    return Matched(with_columns(with_shares(rows, shares), check=check), pa.concat_tables(evidence_tables))
+
+
+def with_shares(rows: pa.Table, shares: Sequence[Mapping[str, float]]) -> pa.Table:
+    """Gives each row the features that say how well it meets its job, in place of the opening's cells."""
+    features = fields_of(rows["features"])
+    features |= {name: pa.array([share.get(name) for share in shares], pa.float64()) for name in POINTS}
+    return with_columns(rows.drop_columns(["opening", "minimums"]), features=packed(features, len(rows)))
 
 
 def _jobs_of(rows: pa.Table, matcher: Matcher) -> list[Job]:
@@ -135,6 +137,7 @@ def _evidence_table(rows: pa.Table, evidence: Sequence[Sequence[Evidence]], colu
         [entry.met for entry in entries],
         [entry.credit for entry in entries],
         [entry.quote for entry in entries],
+        list(map(feature_of, requirements)),
     ]
     row_of_entry = np.repeat(np.arange(len(rows)), [len(of_row) for of_row in evidence])
     applications = rows.select([*APPLICATION, "source_file", "row_number"]).take(row_of_entry)

@@ -42,6 +42,9 @@ def parse(rows: pa.Table, source: Source, profile: Profile) -> pa.Table:
         **_standing(cells, source, len(rows)),
         **(_opening(cells, source.job, len(rows)) if source.job else {}),
     )
+    if source.criteria:
+        criteria = {name: _numbers(cells, name, profile.kinds[name], profile) for name in source.criteria}
+        parsed = with_columns(parsed, criteria=packed(criteria, len(rows)))
     if source.kept:
         return with_columns(parsed, kept=packed({name: as_text(cells[name]) for name in source.kept}, len(rows)))
     return parsed
@@ -88,5 +91,7 @@ def _features(cells: Cells, source: Source, profile: Profile, row_count: int) ->
             is_fine = pc.or_(cells[name].is_null(), values.is_valid())
             columns["unreadable"][name] = blanked(cells[name].is_valid(), is_fine)
             values = missing.without_codes(values, kind, profile.codes.get(name, ()))
+        elif barred := source.never.get(name):
+            values = KINDS[kind].without(values, barred)
         columns[KINDS[kind].stored_in][name] = values
     return {name: packed(features, row_count) for name, features in columns.items()}

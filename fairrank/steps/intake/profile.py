@@ -11,7 +11,7 @@ from fairrank.errors import InputError
 from fairrank.features.items import kind_of
 from fairrank.privacy import rare_names
 from fairrank.privacy.rule import LEAST_PEOPLE
-from fairrank.steps.intake import first_place, missing
+from fairrank.steps.intake import first_place, missing, never
 from fairrank.steps.intake.cells import GRADE, declared_kinds, kinds_to_try, stage_columns
 from fairrank.steps.intake.stages import Repeats
 from fairrank.steps.intake.tally import FILLED, check_value_count
@@ -21,6 +21,8 @@ EXAMPLES = {"date": "2026-03-31", "number": "12.5", "boolean": "yes and no"}
 LONGEST_STAGE = 40
 """In letters. A longer value is more likely a note about someone, so no message repeats it."""
 MOST_STAGES_NAMED = 20
+MOST_UNREADABLE_CRITERIA = 0.02
+"""A share that stray cells can make up."""
 Records = Sequence[Mapping[str, Any]]
 Holders = Mapping[str, Collection[str]]
 """For each value of a column, up to five people who have it."""
@@ -47,7 +49,7 @@ class Profile:
     repeats: Repeats
     """What several rows of one application are taken for."""
     remarks: list[str]
-    """Lines for the user on the codes, the stages that are in no list, and the statuses that count as decided."""
+    """Lines for the user on `never`, the codes, the stages that are in no list, and the statuses."""
 
 
 def profile(
@@ -70,7 +72,8 @@ def profile(
     kinds = {column: _kind(signs[column], kinds_to_try(column, source)) for column in source.value_columns}
     kinds |= declared_kinds(source) | dict(known_kinds)
     codes = _codes(tallies["ends"], kinds, source)
-    remarks: list[str] = []
+    _check_criteria(kinds, signs, source)
+    remarks = never.remarks(tallies["barred"], kinds, source)
     for column in stage_columns(source):
         remarks += _remarks_on_stages(column, values[column], holders[column], source)
     for column_codes in codes.values():
@@ -124,6 +127,18 @@ def _check_readable(unreadable: Records, signs: Mapping[str, Counter[str]], sour
                 f"{first_place.spelt(faults[column])}, column {column!r}: this cell is no {kind}, nor are "
                 f"{count - 1:,} more of the {filled:,} that are filled. Write them like {EXAMPLES[kind]}, "
                 "or take the column out of the configuration."
+            )
+
+
+def _check_criteria(kinds: Mapping[str, str], signs: Mapping[str, Counter[str]], source: Source) -> None:
+    """Refuses a criterion with cells that cannot be read. Leaving out all who have `Exceeds` would bend the result."""
+    for column in source.criteria:
+        unreadable = signs[column][FILLED] - signs[column][kinds[column]]
+        if unreadable > signs[column][FILLED] * MOST_UNREADABLE_CRITERIA:
+            raise InputError(
+                f"source.criteria: {unreadable:,} of the {signs[column][FILLED]:,} cells of {column!r} are no number, "
+                "yes or no, or letter grade. Code them as numbers, with higher for better, or list those that mean "
+                "'not rated' in source.missing."
             )
 
 

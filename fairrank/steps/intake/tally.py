@@ -8,6 +8,7 @@
 | `ends`       | very low or high value, by kind  | up to five people who have it                   |
 | `unreadable` | column whose kind is declared    | how many cells are not of it, and the first one |
 | `pools`      | one of the largest pools         | its number of rows, or a lower bound            |
+| `barred`     | value of `never`, by kind        | in how many pieces of the input it occurs       |
 """
 
 from collections import defaultdict
@@ -24,7 +25,7 @@ from fairrank.features import KINDS
 from fairrank.features.items import looks_like
 from fairrank.privacy.rare_names import holders_to_count
 from fairrank.privacy.rule import LEAST_PEOPLE
-from fairrank.steps.intake import first_place, missing
+from fairrank.steps.intake import first_place, missing, never
 from fairrank.steps.intake.cells import GRADE, cells_of, declared_kinds, kinds_to_try, read_as, stage_columns
 
 MOST_OCCUPATIONS = 100_000
@@ -44,6 +45,7 @@ def tally(rows: pa.Table, source: Source, known_kinds: Mapping[str, str]) -> Tab
     return {
         **_tally_names(cells, single(rows["candidate_id"]), source),
         **_tally_kinds(cells, rows, source, known_kinds),
+        "barred": never.occurrences(cells, source),
         "pools": _large_pools(cells[source.occupation], cells[source.pool or source.occupation]),
     }
 
@@ -166,4 +168,5 @@ MERGES: Mapping[str, Merge] = {
     "ends": _merge_ends,
     "unreadable": first_place.merge,
     "pools": _merge_pools,
+    "barred": sum_of("pieces"),
 }

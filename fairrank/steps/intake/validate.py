@@ -29,7 +29,7 @@ def validate(rows: pa.Table, checks: Sequence[expectations.Check], repeats: stag
     rows, extra_rows = stages.merge(rows, repeats)
     # An application that is undecided or withdrawn needs no score.
     score = pc.if_else(rows["unjudged"].is_valid(), 0.0, rows["score"])
-    checked = expectations.validate(with_columns(rows, copy=_copy_numbers(rows), score=score), checks)
+    checked = expectations.validate(with_columns(rows, copy=copy_numbers_of(rows), score=score), checks)
     with_reasons = with_columns(rows.select(["candidate_id", *first_place.PLACE]), reason=checked.reasons)
     quarantine = first_place.in_input_order(with_reasons.filter(checked.reasons.is_valid()))
     valid = rows.filter(checked.reasons.is_null()) if len(quarantine) else rows
@@ -50,7 +50,7 @@ def require_sound(rows: pa.Table) -> None:
         "the occupation is missing": rows["occupation"].is_null(),
         "the pool is missing": rows["pool"].is_null(),
         "the id is missing": rows["candidate_id"].is_null(),
-        "the id is already in this pool": _copy_numbers(rows) > 1,
+        "the id is already in this pool": copy_numbers_of(rows) > 1,
     }
     for fault, has_fault in faults.items():
         bad = rows.select([*first_place.PLACE, "problem"]).filter(has_fault)
@@ -59,7 +59,7 @@ def require_sound(rows: pa.Table) -> None:
             raise InputError(f"{first_place.spelt(first)}: {fault or first['problem']}")
 
 
-def _copy_numbers(rows: pa.Table) -> Array:
+def copy_numbers_of(rows: pa.Table) -> Array:
     """Numbers one id's rows in a pool from 1, in the order of `_preference`. Only the first is used."""
     copy_numbers = np.ones(len(rows), int)
     keys = joined(rows, APPLICATION).dictionary_encode()

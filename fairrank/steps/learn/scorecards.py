@@ -1,18 +1,32 @@
-"""A fitted scorecard in the user's own units."""
+"""A fitted ranker's scale of points, and a scorecard in the user's own units."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from fairrank.arrays.types import State, TrainingSet
+from fairrank.arrays.types import Array, State, TrainingSet
 from fairrank.config.sources import Source
 from fairrank.rankers import Ranker
 
+POINTS_A_DEVIATION = 10
+"""One standard deviation of the training applicants' scores is worth so many points."""
+SCALING_ROWS = 2000
+"""About so many rows are enough to find that deviation."""
 
-def scorecard_rows(ranker: Ranker, state: State, rows: TrainingSet, source: Source) -> Iterator[dict[str, Any]]:
+
+def points_factor(ranker: Ranker, state: State, applicants: Array) -> float:
+    """What turns a ranker's output into points. It is a round number, since a deviation's last digits are chance."""
+    deviation = ranker.predict(state, applicants[:: len(applicants) // SCALING_ROWS + 1]).std()
+    return float(f"{POINTS_A_DEVIATION / deviation:.2g}") if deviation > 1e-9 else 1.0
+
+
+def scorecard_rows(
+    ranker: Ranker, state: State, rows: TrainingSet, source: Source, factor: float
+) -> Iterator[dict[str, Any]]:
     """Yields a row for each knot of a curve, and one for each value, item or term that has points."""
     assert rows.units is not None
-    for index, knots, points in ranker.curves(state) or ():
+    for index, knots, outputs in ranker.curves(state) or ():
+        points = factor * outputs
         column = rows.columns[index]
         low = rows.units.low[index]
         span = rows.units.span[index]

@@ -23,7 +23,7 @@ from fairrank.steps.learn import usage
 from fairrank.steps.learn.fits import Row, fit_row, fit_tables, for_every_method
 from fairrank.steps.learn.occupations import fit_scaler
 from fairrank.steps.learn.sample import in_training_order
-from fairrank.steps.learn.scorecards import scorecard_rows
+from fairrank.steps.learn.scorecards import points_factor, scorecard_rows
 from fairrank.steps.learn.training_sets import directed_columns, is_representative, training_set, without_rare_values
 from fairrank.trained import Parts
 
@@ -179,13 +179,16 @@ class _Results:
 
     def add(self, keys: list[Row], part: str, ranker: Ranker, fit: Fit, rows: TrainingSet, parts: Parts) -> None:
         """Records one fit under each of the keys. `parts` holds further states to store with it."""
-        is_deployed = fit.status != "skipped" and any(key["split"] == 0 for key in keys)
         points: list[Row] = []
-        if is_deployed:
-            parts = parts | {"shares": usage.shares(ranker, fit.state, rows.applicants().features, rows.columns)}
-            # A pooled ranker reads each occupation on that occupation's scale, so it has no points in real units.
-            if rows.units:
-                points = list(scorecard_rows(ranker, fit.state, rows, self.config.source))
+        if keys and fit.status != "skipped":
+            applicants = rows.features[rows.is_representative]
+            factor = points_factor(ranker, fit.state, applicants)
+            parts = parts | {"points": {"factor": np.array(factor)}}
+            if keys[0]["split"] == 0:
+                parts["shares"] = usage.shares(ranker, fit.state, applicants, rows.columns)
+                # A pooled ranker reads each occupation on that occupation's scale, so it has no points in real units.
+                if rows.units:
+                    points = list(scorecard_rows(ranker, fit.state, rows, self.config.source, factor))
         status = fit_row(part, fit, len(rows), **parts) | {"estimates_group": ranker.estimates_group(fit.state)}
         for key in keys:
             self.fits.append(key | status)

@@ -131,6 +131,7 @@ def _scores(
         model_run_id=pa.scalar(model.run_id, pa.string()),
         method=model.method.name,
         rank=rank,
+        pool_size=np.bincount(people.pool)[people.pool],
         predicted_score=pa.array(predicted, mask=is_hidden | np.isinf(predicted)),
         tied=pa.array(tied, mask=is_hidden),
         **without_knock_outs,

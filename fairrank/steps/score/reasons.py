@@ -24,6 +24,7 @@ PERMUTATIONS = 32
 """So many orders of the features are tried for an estimate."""
 MOST_WORDS = 10
 """So many of a person's items or terms are named for one feature."""
+ITEMS = pa.map_(pa.string(), pa.float64())
 
 
 class Block(NamedTuple):
@@ -31,8 +32,8 @@ class Block(NamedTuple):
 
     rows: Array
     points: Array
-    words: pa.Array | None = None
-    """For a list or a text: each row's items or terms that earned them."""
+    items: pa.MapArray | None = None
+    """For a list or a text: each row's items or terms that earned them, each with its own points."""
 
 
 class Points:
@@ -75,22 +76,25 @@ class Points:
         rows = np.concatenate([block.rows for block in blocks])
         points = np.concatenate([block.points for block in blocks])
         is_unknown = np.isnan(points)
+        items = pa.concat_arrays([block.items or pa.nulls(len(block.rows), ITEMS) for block in blocks])
         return with_columns(
             self._people.table.select([*APPLICATION, "source_file", "row_number"]).take(rows),
             feature=feature,
-            value=self._values(feature, rows, blocks),
+            value=self._values(feature, rows, items),
+            items=items,
             points=pa.array(points, mask=is_unknown),
             versus_pool=pa.array(versus_pool(points, self._people.pool[rows]), mask=is_unknown),
             estimate=self._is_estimate[rows],
             estimates_group=self._estimates_group[rows],
         )
 
-    def _values(self, feature: str, rows: Array, blocks: Sequence[Block]) -> pa.Array:
+    def _values(self, feature: str, rows: Array, items: pa.MapArray) -> pa.Array:
         """What each of these rows has in this feature, as text."""
         people = self._people
         kind = people.kinds.get(feature, "number")
         if KINDS[kind].stored_in == "texts":
-            return pa.concat_arrays([block.words or pa.nulls(len(block.rows), pa.string()) for block in blocks])
+            names = pa.ListArray.from_arrays(items.offsets, items.keys, mask=items.is_null())
+            return pc.binary_join(names, SEPARATOR)
         if feature in (BASELINE, WHOLE):
             return pa.nulls(len(rows), pa.string())
         column = people.features.values[feature] if feature in people.kinds else people.table["given"]
@@ -114,20 +118,20 @@ def versus_pool(points: Array, pool: Array) -> Array:
 def _exact_block(rows: Array, inputs: Array, points: Array, columns: Sequence[Column], its_columns: Array) -> Block:
     """One feature's points. `inputs` and `points` are rows × `columns`, of which it has the numbers `its_columns`."""
     its_points = points[:, its_columns]
-    words = None
+    items = None
     if columns[its_columns[0]].kind in ("list", "text"):
-        words = _earning_words(inputs[:, its_columns], its_points, [columns[number] for number in its_columns])
-    return Block(rows, its_points.sum(axis=1), words)
+        items = _earning_items(inputs[:, its_columns], its_points, [columns[number] for number in its_columns])
+    return Block(rows, its_points.sum(axis=1), items)
 
 
-def _earning_words(present: Array, points: Array, columns: Sequence[Column]) -> pa.Array:
+def _earning_items(present: Array, points: Array, columns: Sequence[Column]) -> pa.MapArray:
     """Each row's weightiest items or terms. The rest of the cell is not repeated, since it may show who wrote it."""
     weightiest_first = np.argsort(-np.abs(points).max(axis=0), kind="stable")
     earned = ((present == 1) & (points != 0))[:, weightiest_first]
     row, place = np.nonzero(earned & (earned.cumsum(axis=1, dtype=np.int16) <= MOST_WORDS))
     words = pa.array([column.level for column in columns], pa.string()).take(weightiest_first[place])
     row_starts = np.searchsorted(row, np.arange(len(present) + 1)).astype(np.int32)
-    return pc.binary_join(pa.ListArray.from_arrays(row_starts, words), SEPARATOR)
+    return pa.MapArray.from_arrays(row_starts, words, pa.array(points[row, weightiest_first[place]]))
 
 
 def _shapley(predict: Callable[[Array], Array], inputs: Array, feature_of_column: Array, scaler: State) -> Array:
@@ -157,9 +161,9 @@ def _shapley(predict: Callable[[Array], Array], inputs: Array, feature_of_column
 
 
 def with_words(reasons: pa.Table) -> pa.Table:
-    """Adds `words`, such as "Years (7) counts for them by 0.31 points beside the rest of the pool"."""
+    """Adds `words`, such as "Years (7) counts for them by 3.1 points beside the rest of the pool"."""
     value = pc.binary_join_element_wise(" (", reasons["value"], ")", "").fill_null("")
-    effect = map_distinct(pc.round(reasons["versus_pool"], 2), _effect_in_words, pa.string())
+    effect = map_distinct(pc.round(reasons["versus_pool"], 1), _effect_in_words, pa.string())
     caveat = pc.if_else(reasons["estimate"], " (an estimate)", "")
     words = pc.binary_join_element_wise(reasons["feature"], value, effect, " beside the rest of the pool", caveat, "")
     return with_columns(reasons, words=words)
@@ -169,4 +173,4 @@ def _effect_in_words(points: float) -> str:
     if not points:
         return " makes no difference"
     side = "for" if points > 0 else "against"
-    return f" counts {side} them by {abs(points):.2f} points"
+    return f" counts {side} them by {abs(points):.1f} points"

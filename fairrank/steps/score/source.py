@@ -6,6 +6,7 @@ from typing import Any
 from fairrank.arrays.types import unknown_name
 from fairrank.config import checked
 from fairrank.config.files import merged
+from fairrank.config.names import fold
 from fairrank.config.options import FileOptions
 from fairrank.config.sources import SOURCES, Join, Source
 from fairrank.errors import UsageError
@@ -21,7 +22,7 @@ ORIGIN_KEYS = (*PLACE_KEYS, "where", "keep", *FileOptions.model_fields)
 NO_ORIGIN = {"path": None, "table": None, "where": None, "sensitive_path": None}
 NO_JUDGEMENT: dict[str, Any] = {"score": None, "score_order": (), "status": None}
 NO_JUDGEMENT |= dict.fromkeys(("undecided", "withdrawn", "unread"), ())
-NO_LEARNING: dict[str, Any] = {"allow": (), "directions": {}}
+NO_LEARNING: dict[str, Any] = {"allow": (), "directions": {}, "criteria": ()}
 NO_ATTRIBUTES: dict[str, Any] = {"sensitive": (), "values": {}, "sensitive_path": None}
 
 
@@ -69,7 +70,7 @@ def _check_origin(origin: Mapping[str, Any], studied: Source) -> None:
         if name not in studied.documents:
             raise UsageError(f"source.documents: {unknown_name('document', name, studied.documents)}")
     for name in origin.get("keep") or ():
-        if name in studied.sensitive:
+        if fold(name) in map(fold, studied.sensitive):
             raise UsageError(f"source.keep: {name} is sensitive, and the table scores is not")
 
 
@@ -89,6 +90,7 @@ def _columns_to_read(model: TrainedMethod, other_documents: Mapping[str, str]) -
     return {
         "features": features,
         "kinds": {name: kind for name, kind in studied.kinds.items() if name in kinds},
+        "never": {name: values for name, values in studied.never.items() if name in kinds},
         "given": given,
         "date": date,
         "missing": {name: values for name, values in studied.missing.items() if name in (*kinds, given, date)},

@@ -1,0 +1,62 @@
+"""The table `raw_scored`: what a scoring run read, and how late applications join it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairrank.columns import conformed, encode, joined, packed, records, stacked, unpacked, with_columns
+from fairrank.config.sources import Source
+from fairrank.engines import Tables
+from fairrank.lake.tables import tables
+from fairrank.steps.buckets import KEYED_APPLICATION
+
+COUNTS = ("pools", "known_pools", "earlier", "replaced")
+"""Of the late input's pools, those that an earlier run has; their applications that stay, and those that give way."""
+
+
+def stored_form(rows: pa.Table, source: Source) -> pa.Table:
+    """Raw rows with their pools, and with no cells but those that the ranking reads."""
+    cells = unpacked(rows["cells"], [*source.text_columns, *source.value_columns, *source.made_cells])
+    pool = cells[source.pool or source.occupation]
+    return with_columns(rows, cells=packed(cells, len(rows)), occupation=cells[source.occupation], pool=pool)
+
+
+def to_store(rows: pa.Table, source: Source) -> Tables:
+    return {"raw_scored": stored_form(rows, source)}
+
+
+def as_text(rows: pa.Table) -> pa.Table:
+    """Rows in their `stored_form`, with the types that the lake gives them."""
+    declared = tables()["raw_scored"]
+    return conformed(rows, declared.schema_of([name for name in declared.columns if name != "run_id"]))
+
+
+def add_earlier(late: pa.Table | None, earlier: pa.Table | None, newest_first: Sequence[str]) -> Tables:
+    """Adds to the `late` rows the earlier ones of the same pools. Both were sent `by_pool_name`.
+
+    A pool comes from the first of the runs `newest_first` that has it. Whoever is in both inputs has corrected their
+    application, so the late one counts.
+    """
+    if late is None:
+        return {}
+    pools = late["key"].drop_null().unique()
+    counts = dict.fromkeys(COUNTS, 0) | {"pools": len(pools)}
+    parts = [late]
+    if earlier is not None:
+        earlier = _from_newest_run(earlier.filter(pc.is_in(earlier["key"], pools)), newest_first)
+        is_replaced = pc.is_in(joined(earlier, KEYED_APPLICATION), joined(late, KEYED_APPLICATION), skip_nulls=True)
+        parts.append(earlier.filter(pc.invert(is_replaced)))
+        counts["known_pools"] = len(earlier["key"].unique())
+        counts["earlier"] = is_replaced.false_count
+        counts["replaced"] = is_replaced.true_count
+    return {"rows": stacked(map(as_text, parts)), "counts": records([counts])}
+
+
+def _from_newest_run(rows: pa.Table, newest_first: Sequence[str]) -> pa.Table:
+    age = pc.index_in(rows["run_id"], pa.array(newest_first)).to_numpy()
+    pool, pool_names = encode(rows["key"])
+    least_age = np.full(len(pool_names), len(newest_first))
+    np.minimum.at(least_age, pool, age)
+    return rows.filter(age == least_age[pool])
