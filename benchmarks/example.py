@@ -121,7 +121,7 @@ def _outcomes(new: Export, rng: np.random.Generator) -> pd.DataFrame:
 def _reviews(past: Export, rng: np.random.Generator) -> pd.DataFrame:
     """Each hire's rating after a year, from 1 to 5. It is their merit, seen through noise."""
     hires = past.truth[past.applications.Status == "Hired"]
-    rating = 3 + 0.5 * (hires.merit - hires.merit.mean()) + 0.8 * rng.normal(size=len(hires))
+    rating = 3 + (hires.merit - hires.merit.mean()) + 0.7 * rng.normal(size=len(hires))
     return hires[["Candidate ID"]].assign(**{"Performance Rating": rating.round().clip(1, 5).astype(int)})
 
 

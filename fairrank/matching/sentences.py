@@ -9,7 +9,9 @@ from fairrank.matching.language import NEUTRAL, Language, any_language, folded
 WORD = re.compile(r"[BM]\.[SA]c?\b|[^\W_]+(?:\+\+|#|&[A-Za-z]\b)?|\.(?:net|NET|Net)\b")
 """`C++`, `C#`, `R&D`, `.NET` and `B.Sc` are one word each."""
 BULLET = re.compile(r"\s*(?:[-–—*•·▪◦●○■□➢►✓✔\uf000-\uf0ff]+|\d{1,2}[.)](?=\s))\s*")
-SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Za-z]\.)(?<!\b[SJD]r\.)(?<!\bSt\.)(?<!\.Sc\.)\s+(?![a-z])")
+NO_INITIAL = r"(?<!\b[A-Za-z]\.)|(?<=, [CR]\.)|(?<= (?:or|in) [CR]\.)|(?<= and [CR]\.)|(?<= with [CR]\.)"
+"""One letter before a full stop is an initial, but for a language as in `SQL and R.`"""
+SENTENCE_END = re.compile(rf"(?<=[.!?。])(?:{NO_INITIAL})(?<!\b[SJD]r\.)(?<!\bSt\.)(?<!\.Sc\.)\s+(?![a-z])")
 ITEM_END = re.compile(r"[,;:|•·▪●()\[\]…，、；]|\s[-–—]\s|\t")
 """Between two words, this ends an item of a list."""
 

@@ -61,7 +61,7 @@ def page_variables(run: Run) -> dict[str, Any]:
         "losses": findings.of_funnel(run) if "funnel" in run.written else [],
         "named": named,
         "places": _places(run, named),
-        "has_stages": bool(run.config["source"].get("score_order")),
+        "has_stages": bool(run.config.get("source", {}).get("score_order")),
         "most_periods": MOST_PERIODS,
         "tools": summaries.of_stored_ranks(run),
         "steps": _steps(run),

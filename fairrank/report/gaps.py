@@ -9,7 +9,7 @@ from fairrank.report.run import Row, Run
 
 MOST_GROUPS = 6
 MOST_OCCUPATIONS = 10
-LEAST_TESTED = 100
+LEAST_TESTED = 50
 """Held-out rows, over all splits. A smaller group's gap in one occupation is mostly chance."""
 LEAST_OVERALL = 20
 """The same for the sum of all occupations, where a group is drawn even if its gap is rough."""
@@ -58,8 +58,10 @@ def of(run: Run, method: str | None, standings: list[Row]) -> Gaps | None:
 
 
 def _as_levels(gap: Gap) -> list[Row]:
-    largest_first = sorted(gap.features, key=lambda row: -abs(row["points"]))
-    return [{"level": row["feature"], "points": row["points"]} for row in largest_first]
+    """The features to draw, the largest first. Beside that one, those that would be printed as 0.0 are left out."""
+    largest, *others = sorted(gap.features, key=lambda row: -abs(row["points"]))
+    visible = [largest, *(row for row in others if round(row["points"], 1))]
+    return [{"level": row["feature"], "points": row["points"]} for row in visible]
 
 
 def _lead(gap: Gap, method: str) -> str:

@@ -11,7 +11,7 @@ from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.report import reasons, stored_application
 from fairrank.report.formats import counted, listed, readable
-from fairrank.report.reasons import JOB_FEATURES, Reason
+from fairrank.report.reasons import Reason
 from fairrank.report.stored_application import Application
 from fairrank.sources import where
 
@@ -154,10 +154,8 @@ def _side(side: str, its_reasons: Sequence[Reason]) -> Iterator[str]:
 
 
 def _in_words(reason: Reason) -> str:
-    if reason.feature in JOB_FEATURES:
-        return JOB_FEATURES[reason.feature].capitalize() + (f": {reason.value}" if reason.value else "")
     if not reason.items:
-        return reason.subject
+        return reason.plainly_named().subject
     earning = [item for item, points in reason.items if points > 0]
     costing = [item for item, points in reason.items if points < 0]
     clauses = [f"{listed(items)} {verb} points" for verb, items in (("earned", earning), ("cost", costing)) if items]

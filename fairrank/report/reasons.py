@@ -10,11 +10,12 @@ from fairrank.report.run import Row
 from fairrank.steps.score.reasons import BASELINE
 
 JOB_FEATURES = {
-    REQUIRED: "the job's required items",
-    PREFERRED: "the job's preferred items",
-    MINIMUMS: "the job's minimums",
-    TITLE: "the job's title",
+    REQUIRED: "What the job requires",
+    PREFERRED: "What the job prefers",
+    MINIMUMS: "The job's minimums",
+    TITLE: "The job's title",
 }
+"""Their names for someone who has not seen the scorecard."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Reason:
     def in_neutral_words(self) -> Self:
         items = [(neutral(item) or "", points) for item, points in self.items]
         return replace(self, value=neutral(self.value), items=items)
+
+    def plainly_named(self) -> Self:
+        return replace(self, feature=JOB_FEATURES.get(self.feature, self.feature))
 
     def ending_in_points(self) -> str:
         """Such as `Skills: sql +4.0, cobol -0.5 (+3.1)`. A spreadsheet would take a leading sign for a formula."""

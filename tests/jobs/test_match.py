@@ -30,7 +30,7 @@ def match(folder, out, *more, code=0):
 
 def test_it_ranks_by_the_requirements_and_can_be_run_again(folder):
     match(folder, "out.csv")
-    assert "must read 1 file" in match(folder, "out.csv", "--synonym", "Kubernetes=k8s").out
+    assert "must read 1 application" in match(folder, "out.csv", "--synonym", "Kubernetes=k8s").out
     ranked = pd.read_csv(folder / "out.csv").fillna("")
     assert ranked[["rank", "candidate_id", "score", "check"]].values.tolist() == [
         [1, "best", 72.5, ""],

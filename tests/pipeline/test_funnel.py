@@ -145,7 +145,7 @@ def test_the_report_has_the_answer_the_trend_and_what_new_york_city_asks_for(aud
     rows, audit_run, _ = audited
     page = audit_run.report(tmp_path / "audit.html", exact=True).read_text()
     text = " ".join(re.sub("<[^>]*>", " ", page).split())
-    assert re.search(r"female \(sex\) loses most at Interview in job [01]: \d+ of \d+ passed", text)
+    assert re.search(r"“female” \(sex\) loses most at Interview in job [01]: \d+ of \d+ passed", text)
     decided = rows[rows.status == "Closed"]
     first = STAGES[int(decided.stage.map(STAGES.index).median()) + 1]
     for fact in (f"{rows.date.min():%F} to {rows.date.max():%F}", f"race: {decided.race.isna().sum()};", "2026-Q4"):

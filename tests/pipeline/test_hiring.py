@@ -148,7 +148,8 @@ def test_raw_text_stays_in_sensitive_tables_where_erase_reaches_it(hired, lake, 
         for text in (max(resume.splitlines(), key=len)[:60] for resume in (person.Resume, NEW.Resume.dropna().iloc[0]))
         for file in files_holding(lake, text)
     }
-    assert holders == {"raw_applicants", "texts"} and {tables()[name].access for name in holders} == {"sensitive"}
+    assert holders == {"raw_applicants", "raw_scored", "texts"}
+    assert {tables()[name].access for name in holders} == {"sensitive"}
     (tmp_path / "ids").write_text(f"{person['Candidate ID']}\n{NEW['Candidate ID'][800]}")
     printed = command("erase", "--lake", lake, "--ids", tmp_path / "ids", "--dry-run").out
     assert (

@@ -143,7 +143,7 @@ def test_drift_does_not_depend_on_the_buckets(lake, monkeypatch):
 
 def test_what_cannot_be_compared_is_not_called_unchanged(lake):
     assert "cannot be compared" in score(lake, people(5, 80, ["pilot"]), "new")
-    assert "were not compared" in score(lake, people(5, 80, ["pilot", "nurse"]), "half")
+    assert "is not compared" in score(lake, people(5, 80, ["pilot", "nurse"]), "half")
     assert "too few applications" in score(lake, people(5, 3), "three")
 
 
@@ -183,7 +183,7 @@ def test_stored_ranks_meet_later_outcomes_once_for_each_method(trained, lake):
         audited.tables["realised"].query("method == 'scorecard' and occupation.isna() and period.isna()").itertuples()
     )
     assert 0 < abs(shown.ndcg - whole.ndcg) < 4 * shown.noise and shown.high - shown.low > whole.high - whole.low
-    assert f"NDCG@10 was about {shown.ndcg:.3f}" in report(lake, "audit-02")
+    assert f"NDCG of the top 10 was about {shown.ndcg:.3f}" in report(lake, "audit-02")
 
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.DOTALL)
     tables = {"drift", "exact_drift", "realised", "realised_impact", "exact_realised_impact"}

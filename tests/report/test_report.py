@@ -98,7 +98,7 @@ def test_rounding_hides_no_sign_and_no_flag():
     [
         "holds 10.0% of the top 10 (the protected share) and 30.0% of the pool",
         "10.0 · better −5.0 (−6.0 to −4.0) 2 improved, 0 harmed control: 1 and 1",
-        "under four-fifths for 2 groups, most clearly for f (20 of 500 selected)",
+        "under four-fifths for 2 groups, most clearly for applicants in the group “f” (20 of 500 selected)",
         "NDCG@20",
         BOTH,
         "5.0% (this run) 2.5% 75.0% 2 of 2",

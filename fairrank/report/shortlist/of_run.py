@@ -133,7 +133,8 @@ def _main_reasons(queries: Queries, parameters: Sequence[str | None]) -> dict[Ap
             ORDER BY occupation, pool, candidate_id""",
         [*parameters, BASELINE, WHOLE, MAIN_REASONS],
     )
-    return {
-        application: [reason.in_neutral_words() for reason in reasons.weightiest_first(list(its_rows)) if reason.counts]
-        for application, its_rows in groupby(rows, _application)
-    }
+    by_application = {}
+    for application, its_rows in groupby(rows, _application):
+        counting = [reason for reason in reasons.weightiest_first(list(its_rows)) if reason.counts]
+        by_application[application] = [reason.plainly_named().in_neutral_words() for reason in counting]
+    return by_application

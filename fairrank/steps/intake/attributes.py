@@ -107,7 +107,7 @@ def findings(match: Match, max_bad_share: float) -> list[Finding]:
     few_are_bad = match.bad_rows <= max_bad_share * match.rows
     too_many_bad = "too many rows of the second file are bad"
     no_answer = "the applicant is not in the second file"
-    no_applicant = "the id in the second file is no applicant's"
+    no_applicant = "the id in the second file matches no applicant"
     return [
         Finding("second_file_bad_rows", column, "stop", too_many_bad, few_are_bad, match.rows, match.bad_rows),
         Finding.note(

@@ -186,7 +186,7 @@ def checked_match(
 def findings(name: str, match: Match) -> list[Finding]:
     """What `validation_results` says of the joined input `name`."""
     no_row = "the application has no row in this joined file"
-    no_application = "the row of this joined file is no application's"
+    no_application = "the row of this joined file matches no application"
     return [
         Finding.note("join_applications_unmatched", name, no_row, match.rows, match.rows_unmatched),
         Finding.note("join_rows_unmatched", name, no_application, match.their_rows, match.their_rows_unmatched),

@@ -132,13 +132,13 @@ def remarks(counts: Counts, origin: str) -> list[str]:
 def _use(kind: str, total: _Total, level_count: int, finding: str | None) -> dict[str, Any]:
     """Returns the columns of `feature_usage` that say what a feature became."""
     width = 1
-    became = "one column"
+    learnt = "It is read as one number."
     if kind in UNITS:
         width = level_count
-        became = f"1 {UNITS[kind]}" if width == 1 else f"{width:,} {UNITS[kind]}s"
+        learnt = f"The rankers read {width:,} of its {UNITS[kind]}s."
     filled = total.filled / total.rows
     usable = None
-    reason = f"It became {became}. It is filled in {filled:.0%} of the training rows."
+    reason = f"{learnt} It is filled in {filled:.0%} of the training rows."
     if total.filled >= LEAST_PEOPLE:
         usable = total.usable / total.filled
         reason = f"{reason.removesuffix('.')}, and {usable:.0%} of those are usable."
