@@ -26,6 +26,7 @@ SLOW = {
     "test_overlapping_runs": "other",
     "test_a_rare_name_is": "other",
     "test_raw_files_give": "one",
+    "test_the_guide_gives": "other",
 }
 """On Spark, the tests whose names start so take a minute each. They run in two groups, each with its own JVM."""
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -43,7 +44,9 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(slow_group))
         elif engine == "spark" or "spark" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
-        elif shared := {"studies", "hired", "planted", "encoder", "job_study"} & set(item.fixturenames):
+        elif shared := {"studies", "hired", "planted", "encoder", "job_study", "guide", "reviewed", "scored"} & set(
+            item.fixturenames
+        ):
             item.add_marker(pytest.mark.xdist_group(min(shared)))
 
 

@@ -31,6 +31,10 @@ def asked(description=None, **cells):
     return {requirement.text: requirement.required for requirement in job.requirements}
 
 
+def test_a_sentence_may_end_in_the_language_r():
+    assert asked("You must know SQL and R. Python is a plus.") == {"SQL": True, "R": True, "Python": False}
+
+
 def test_an_advert_gives_its_required_and_preferred_and_nothing_else():
     assert asked(ADVERT) == {
         "5 years of experience": True,

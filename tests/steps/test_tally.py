@@ -38,7 +38,7 @@ def merged_tallies(rows, pieces):
         for name, table in tally.tally(rows.take(part), SOURCE, {}).items():
             if len(table):
                 merged[name] = tally.MERGES[name](stacked([table, merged.get(name, table[:0])]))
-    return {name: table.to_pylist() for name, table in merged.items()}
+    return {name: merged[name].to_pylist() if name in merged else [] for name in tally.MERGES}
 
 
 def test_the_profile_and_the_size_of_the_tallies_do_not_depend_on_the_pieces():
