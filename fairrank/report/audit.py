@@ -15,6 +15,8 @@ MOST_GROUPS = 12
 """In a chart or a trend. The summaries have every group."""
 MOST_PLACES = 4
 MOST_PERIODS = 12
+LEAST_PERIODS = 3
+"""Fewer marks are no trend."""
 
 
 class Trend(NamedTuple):
@@ -100,7 +102,10 @@ def _place(run: Run, step: int, occupation: str | None, attribute: str) -> Place
     )
     overall = sorted(_over_all_periods(rows)[:MOST_GROUPS], key=lambda row: row["group_name"])
     losing = {row["group_name"] for row in overall if row["finding"]}
-    return Place(rows[0]["stage"], occupation, overall, _trend([row for row in rows if row["group_name"] in losing]))
+    of_losing = [row for row in rows if row["group_name"] in losing]
+    # Where the other groups are withheld, a group is its own reference, and its ratio says nothing.
+    compared = [row for row in of_losing if row["period"] and row["low"] is not None]
+    return Place(rows[0]["stage"], occupation, overall, _trend(of_losing if len(compared) >= LEAST_PERIODS else []))
 
 
 def _steps(run: Run) -> list[Step]:

@@ -128,7 +128,7 @@ def _held_back(run: Run, standing: Row) -> Iterator[str]:
     if lowest is not None and lowest < 0.8:
         doubt = "" if standing["high"] < 0.8 else ", though the true ratio may exceed 0.8"
         people = _people_of(run, standing)
-        yield f"It still shortlists {people} at {ratio(lowest)} of the best-placed group's rate{doubt}."
+        yield f"The method still shortlists {people} at {ratio(lowest)} of the best-placed group's rate{doubt}."
 
     # A group can be too small to steer by, and still be plainly held back.
     flagged = run.rows(
@@ -142,9 +142,9 @@ def _held_back(run: Run, standing: Row) -> Iterator[str]:
         says_more_than_the_lowest = lowest is None or group["high"] < lowest or standing["high"] >= 0.8
         if says_more_than_the_lowest:
             counts = f"{group['selected']:,} of {group['applicants']:,} {_people_of(run, group)}"
-            yield f"In testing it shortlisted {counts}, clearly under four-fifths of the best-placed group's rate."
+            yield f"In testing, it shortlisted {counts}, clearly under four-fifths of the best-placed group's rate."
     elif lowest is None:
-        yield "Too few people were shortlisted in testing to say whether it holds any group back."
+        yield "Too few people were shortlisted in testing to say whether the method holds any group back."
 
 
 def _data_lost(run: Run) -> Iterator[str]:

@@ -82,12 +82,12 @@ def _worst_loss(run: Run, worst: Row, losses: list[Row]) -> str:
     if not worst["withheld"]:
         text += ": " + run.about(f"{worst['selected']:,} of {worst['applicants']:,} passed")
     if (worst["shortfall"] or 0) > 0:
-        text += ", " + run.about(f"{worst['shortfall']:,.0f} fewer than at their pools' own rates")
+        text += ", " + run.about(f"{worst['shortfall']:,.0f} fewer than their pools' pass rates would give")
     others = [loss for loss in losses if loss is not worst and _parts(loss) == _parts(worst)]
     if not others:
         return f"{text}."
-    more = f" and {len(others) - 1} more" if len(others) > 1 else ""
-    return f"{text}. Also at {_place(others[0])}{more}."
+    more = f", and at {counted(len(others) - 1, 'more place')}" if len(others) > 1 else ""
+    return f"{text}. It also loses at {_place(others[0])}{more}."
 
 
 def _place(loss: Row) -> str:
@@ -180,7 +180,8 @@ def of_realised(run: Run) -> list[str]:
     lowest = run.rows(
         f"""FROM realised_impact {overall} AND ratio IS NOT NULL AND NOT (reference OR small_group)
               AND NOT contains(attribute, $2)
-            QUALIFY row_number() OVER (PARTITION BY model_run_id, method ORDER BY ratio, attribute, group_name) = 1""",
+            QUALIFY row_number() OVER (
+              PARTITION BY model_run_id, method ORDER BY below_four_fifths DESC, ratio, attribute, group_name) = 1""",
         INTERSECTION,
     )
     lines = []
@@ -189,9 +190,11 @@ def of_realised(run: Run) -> list[str]:
             ndcg = run.about(_beside_promise(row, "ndcg"))
             lines.append(f"For {_ranker(row)}, the NDCG of the top {row['k']} was {ndcg}.")
     for row in lowest:
-        ratio = run.about(_beside_promise(row, "ratio"))
-        people = formats.people_of(row["group_name"])
-        lines.append(f"For {_ranker(row)}, {people} had the lowest impact ratio in the top {row['k']}: {ratio}.")
+        # Noise alone can make a group's ratio the lowest. The flag is exact.
+        if row["below_four_fifths"] or not run.blurred:
+            ratio = run.about(_beside_promise(row, "ratio"))
+            people = formats.people_of(row["group_name"])
+            lines.append(f"For {_ranker(row)}, the impact ratio of {people} in the top {row['k']} was {ratio}.")
 
     below_promise = [row["below_promise"] for row in (*quality, *lowest) if row["below_promise"] is not None]
     if any(below_promise):

@@ -37,9 +37,9 @@ def warnings(run: Run) -> Iterator[str]:
     )
     for row in flagged:
         people = listed(list(map(people_of, row["group_names"])))
-        place = f" in {short(row['occupation'], 40)}" if row["occupation"] else ""
+        place = short(row["occupation"], 40) if row["occupation"] else "all occupations together"
         yield (
-            f"The knock-out “{short(row['condition'], 40)}”{place} is passed by {people} at under "
+            f"In {place}, {people} pass the knock-out “{short(row['condition'], 40)}” at under "
             "four-fifths of the best-placed group's rate."
         )
 

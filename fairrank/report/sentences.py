@@ -239,7 +239,7 @@ def of_impact(run: Run, impact: list[Row]) -> str:
     return text
 
 
-def of_signal(signal: list[Row]) -> str:
+def of_signal(signal: list[Row], attribute: str) -> str:
     """Says whether the features predict the group, which a blind method needs. The clearest row comes first."""
     if not signal:
         return "There were too few people to measure how well the features predict the group."
@@ -247,8 +247,8 @@ def of_signal(signal: list[Row]) -> str:
     total = clearest["total"]
     predicted = clearest["predicted"]
     text = (
-        f"The features (the facts that the ranker reads) predict who is protected better than chance in "
-        f"{predicted:,} of {counted(total, 'occupation')}"
+        f"The features (the facts that the ranker reads) predict who is protected by {short(attribute)} better than "
+        f"chance in {predicted or 'none'} of {counted(total, 'occupation')}"
     )
     count_could_be_luck = predicted <= LUCK * total + 2 * sqrt(total * LUCK * (1 - LUCK))
     # One link, if strong enough, is no luck however many occupations were tried.

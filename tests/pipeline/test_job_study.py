@@ -115,9 +115,9 @@ def test_an_audit_counts_the_unread_and_gives_the_pass_rates_of_the_study(job_st
     assert rows(
         tmp_path, "SELECT sum(applicants)::int FROM exact_impact_ratios WHERE attribute = 'Race' AND occupation IS NULL"
     ) == [(decided,)]
-    assert "closed unread" in outcome.out and "“Licensed” in Nursing is passed by" in outcome.out
+    assert "closed unread" in outcome.out and "pass the knock-out “Licensed”" in outcome.out
     fairrank("report", "--lake", tmp_path, "--run-id", "a", "--out", tmp_path / "audit.html")
-    assert "in Nursing is passed by applicants in the group “hispanic”" in (tmp_path / "audit.html").read_text()
+    assert "In Nursing, applicants in the group “hispanic” pass" in (tmp_path / "audit.html").read_text()
 
     query = """SELECT group_name, rate FROM exact_knock_outs
         WHERE condition = 'Licensed' AND attribute = 'Race' AND occupation = 'Nursing'"""
