@@ -115,7 +115,7 @@ def score(
         settings["added_to"] = add_to.run_id if add_to else None
         fingerprints = reader.fingerprints(inputs)
         run.log.require_same("score", settings, fingerprints)
-        encoder = encoder_for(model, reader, checked_changes.matching.encoder)
+        encoder = _encoder_for(model, reader, checked_changes.matching.encoder)
         job = partial(_score, reader=reader, model=model, encoder=encoder, explain=explain, add_to=add_to)
         run.execute({"score": job}, settings, fingerprints)
 
@@ -133,7 +133,7 @@ def _score(
         raw = late.with_earlier(run, raw, add_to)
     run.apply(stored_inputs.to_store, write=["raw_scored"], rows=raw, source=reader.source)
     validated = intake.validated(run, parsed_for(model, run.engine, raw, reader.source))
-    matcher = matcher_for(model, reader, encoder, run.log.rows["score"]["as_of"])
+    matcher = _matcher_for(model, reader, encoder, run.log.rows["score"]["as_of"])
     scored = run.apply(
         rank.score,
         heavy=matcher is not None,
@@ -145,7 +145,7 @@ def _score(
         explain=explain,
         watch=True,
     )
-    check_usage(scored, model, reader)
+    _check_usage(scored, model, reader)
     run.write(**drift.tables(scored.table("drift"), model), validation_results=validated.validation_results)
 
 
@@ -157,7 +157,7 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
     source_keys = {key: value for key, value in origin.items() if key != "encoder"}
     callers = callers_data.origin(data, source_keys)
     reader = reader_for(model, callers.source, allow_sensitive)
-    matcher = matcher_for(model, reader, encoder_for(model, reader, origin.get("encoder")), date.today())
+    matcher = _matcher_for(model, reader, _encoder_for(model, reader, origin.get("encoder")), date.today())
     declared = tables()[table]
     schema = declared.schema_of([name for name in declared.columns if name != "run_id"])
     wants_reasons = table == "reasons"
@@ -172,7 +172,7 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
             rank.score_all_or_none, model=model, matcher=matcher, explain=explain, repeats=typed.profile.repeats
         )
         scored = engine.apply(step, heavy=matcher is not None, merge=rank.MERGES, rows=typed.rows)
-        check_usage(scored, model, reader)
+        _check_usage(scored, model, reader)
         rows = scored[rank.reasons_table(model) if wants_reasons else table]
         engine.release([rows])
         if callers_data.is_spark(data):
@@ -183,14 +183,14 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
     return callers_data.as_pandas(ordered, like=data if table == "scores" else None)
 
 
-def encoder_for(model: TrainedMethod, reader: Reader, other_place: Any) -> EncoderId | None:
+def _encoder_for(model: TrainedMethod, reader: Reader, other_place: Any) -> EncoderId | None:
     stored = model.description.conventions.encoder
     if stored is None or reader.source.job is None:
         return None
     return find_again(EncoderId(**stored), str(other_place) if other_place else None)
 
 
-def matcher_for(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, today: date) -> Matcher | None:
+def _matcher_for(model: TrainedMethod, reader: Reader, encoder: EncoderId | None, today: date) -> Matcher | None:
     """Matches new applications as the model's study matched its own, if it had a job."""
     source = reader.source
     if source.job is None:
@@ -204,6 +204,6 @@ def parsed_for(model: TrainedMethod, engine: Engine, raw: Rows, source: Source) 
     return intake.parsed(engine, raw, source, model.description.kinds, model.description.conventions)
 
 
-def check_usage(scored: Result, model: TrainedMethod, reader: Reader) -> None:
+def _check_usage(scored: Result, model: TrainedMethod, reader: Reader) -> None:
     for remark in rank.remarks(scored.records("usage"), model, origin=reader.source.path or reader.source.table):
         say(remark)

@@ -1,6 +1,7 @@
 """Two studies side by side, as text: their figures, their points, and who enters and leaves each top."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ class Change(NamedTuple):
     before: float
     after: float
 
+    def cells(self) -> list[str]:
+        both_points = [number(points, 1, signed=True) if points else "none" for points in (self.before, self.after)]
+        return [short(self.occupation), short(self.feature), short(self.level), *both_points]
+
 
 def text(queries: Queries, models: Sequence[TrainedMethod], moves: Moves) -> str:
     first, second = (Side(find_run(queries, model.run_id), model.method.name) for model in models)
@@ -48,9 +53,8 @@ def _figures(first: Side, second: Side) -> Iterator[str]:
     yield "Accuracy and ratios, from each study's own held-out people"
     figures = [dict(_figures_of(side)) for side in (first, second)]
     labels = dict.fromkeys([*figures[0], *figures[1]])
-    yield from aligned(
-        [["", str(first), str(second)], *([label, *(side.get(label, "") for side in figures)] for label in labels)]
-    )
+    rows = [[label, figures[0].get(label, ""), figures[1].get(label, "")] for label in labels]
+    yield from aligned([["", str(first), str(second)], *rows])
     if _tested_on(first.run) != _tested_on(second.run):
         yield "The studies differ in their input, seed or splits, so they were not tested on the same people."
 
@@ -73,11 +77,12 @@ def _figures_of(side: Side) -> Iterator[tuple[str, str]]:
     for criterion in validity.of(run, side.method):
         for row in criterion.methods:
             if row["method"] == side.method:
-                yield f"Correlation with {short(criterion.name, 40)}", _with_interval(row["correlation"], row)
+                label = f"Correlation with {short(criterion.name, 40)}"
+                yield label, _with_interval(row["correlation"], row, partial(number, places=2))
 
 
-def _with_interval(value: float | None, row: Row) -> str:
-    return ratio(value) + ("" if row["low"] is None else f" ({ratio(row['low'])} to {ratio(row['high'])})")
+def _with_interval(value: float | None, row: Row, printed: Callable[[float | None], str] = ratio) -> str:
+    return printed(value) + ("" if row["low"] is None else f" ({printed(row['low'])} to {printed(row['high'])})")
 
 
 def _tested_on(run: Run) -> object:
@@ -97,13 +102,10 @@ def _points(first: Side, second: Side) -> Iterator[str]:
     if not changes:
         yield "No points changed."
         return
-    # What gained its first points or lost them all is what an edit did. The rest is the refit.
+    # An edit takes all of a level's points, so such changes come first.
     changes.sort(key=lambda change: (bool(change.before and change.after), -abs(change.after - change.before), change))
     yield f"Points that changed: {len(changes):,}"
-    rows = [
-        [*map(short, change[:3]), *(number(points, 1, signed=True) if points else "none" for points in change[3:])]
-        for change in changes[:MOST_CHANGES]
-    ]
+    rows = [change.cells() for change in changes[:MOST_CHANGES]]
     yield from aligned([["Occupation", "Feature", "For", first.run.run_id, second.run.run_id], *rows])
     if len(changes) > MOST_CHANGES:
         yield f"And {len(changes) - MOST_CHANGES:,} smaller changes. The table scorecards has all points."

@@ -141,7 +141,7 @@ def test_a_network_is_not_recommended_against_the_users_directions():
 def test_the_first_screen_names_a_group_that_is_plainly_held_back_and_what_was_not_tested(real_data):
     keys = {"occupation": "Position", "score": "Combine", "features": ["Oral", "Written"], "sensitive": ["Race"]}
     printed = repr(fairrank.study(real_data / "pools/ricci.csv", **keys, methods=["scorecard"], quiet=True))
-    assert "It still shortlists" in printed or "clearly under four-fifths" in printed
+    assert "still shortlists" in printed or "clearly under four-fifths" in printed
     assert "1 occupation could not be tested" in repr(small(people(600, 6).assign(job=["a"] * 597 + ["b"] * 3)))
 
 

@@ -78,7 +78,7 @@ def test_a_gain_comes_with_its_harms_and_says_when_it_is_not_blind():
     [(0, 1, 1.0, True), (1, 1, 2.1, False), (2, 44, 2.5, True), (9, 44, 2.5, False), (1, 44, 6.0, False)],
 )
 def test_features_that_only_luck_links_to_the_group_leave_nothing_to_gain(predicted, total, z, nothing):
-    text = sentences.of_signal([{"predicted": predicted, "total": total, "z": z}])
+    text = sentences.of_signal([{"predicted": predicted, "total": total, "z": z}], "sex")
     assert ("leave a blind method nothing to gain" in text) == nothing
 
 

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from fairrank import chance
 from fairrank.applications import Applications
@@ -50,12 +49,8 @@ class GapSums:
             if points is None:
                 return
             cells, cell_of_row = np.unique(self._cell[held_rows], return_inverse=True)
-            members = csr_array(
-                (np.ones(len(held_rows)), (cell_of_row, np.arange(len(held_rows)))), (len(cells), len(held_rows))
-            )
-            with_points = np.flatnonzero(points.any(axis=0))
-            for column, sums in zip(with_points, (members @ points[:, with_points]).T, strict=True):
-                self._sums[method, features[column]][cells] += sums
+            for column in np.flatnonzero(points.any(axis=0)):
+                self._sums[method, features[column]][cells] += np.bincount(cell_of_row, points[:, column])
             self._sums[method, ROWS][cells] += np.bincount(cell_of_row)
             self._is_scored[method][held_rows] = True
 
