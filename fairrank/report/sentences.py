@@ -143,9 +143,8 @@ def status_of(usage: Row, with_points: list[str] | None) -> str:
     """What became of a row of `feature_usage`. `with_points` are the features that have any, if that is known."""
     if usage["status"] != "used":
         return f"left out: {LEFT_OUT.get(usage['status'], 'it holds nothing to learn from')}"
-    return (
-        "read, but it earned no points" if with_points is not None and usage["feature"] not in with_points else "used"
-    )
+    has_points = with_points is None or usage["feature"] in with_points
+    return "used" if has_points else "read, with no points of its own"
 
 
 def tried(run: Run) -> list[str]:
