@@ -161,6 +161,11 @@ class TrainedMethod:
         suspects = (states.load(state)["ranker"] for state in stored if '"offset"' in state)
         return any(map(self.method.ranker.estimates_group, suspects))
 
+    @property
+    def has_scaled_points(self) -> bool:
+        """Whether ten points are a standard deviation. Earlier releases gave them in units of the judgement."""
+        return any('"factor"' in (row["state"] or "") for row in self._rows.values() if row["part"] == "ranker")
+
     def parts(self, occupation: str) -> Parts | None:
         """All that was learnt for an occupation, or None if its pre-processor or its ranker was skipped."""
         prepared = self._load("preprocessor", occupation)
@@ -256,9 +261,7 @@ class TrainedMethod:
         if self.method.preprocessor and self.method.preprocessor.recodes:
             return None
         points = self.method.ranker.points(parts["ranker"], inputs)
-        if points is not None:
-            points *= _points_factor(parts)
-        return points
+        return None if points is None else points * _points_factor(parts)
 
     def order(self, people: Applications, rows: Array, parts: Parts) -> Ranking:
         """Ranks these rows within their pools by knock-outs and score, blind to the group. A draw breaks ties."""

@@ -55,9 +55,9 @@ def score(
         from fairrank.pipeline import late
         from fairrank.pipeline import score as pipeline
 
-        earlier = late.earlier_run(lake, add_to, model_run, method) if add_to else None
+        earlier = late.earlier_runs(lake, add_to, model_run, method) if add_to else []
         if earlier:
-            model = pipeline.load(lake, earlier.model_run_id, earlier.method)
+            model = pipeline.load(lake, earlier[0].model_run_id, earlier[0].method)
         else:
             model = pipeline.load(lake, study_or_earlier_run, method)
         json_line.note(run_id=run_id)

@@ -258,7 +258,7 @@ tables:
       method: *method
       occupation: [string, "The job family; null for the scorecard that ranks occupations without their own"]
       feature: [string, "The column's name. One without points has no row"]
-      level: [string, "A value, item or term; or a knot, in the user's units"]
+      level: [string, "A value, item or term; or a knot, in the user's units; or (blank), where a category's missing value has points"]
       knot: [double, "The knot as a number; null for a value, item or term"]
       points: [double, "What it adds to the score"]
   causal_effects:
@@ -375,7 +375,7 @@ tables:
       criterion: [string, "The column in source.criteria"]
       occupation: [string, "The job family; null for all"]
       attribute: [string, "A sensitive attribute; null for everyone"]
-      group_name: [string, "The group; null for everyone. One of under 5 hires has no row"]
+      group_name: [string, "The group; null for everyone. One of under 5 hires has no row, nor has one of under 30 in an occupation"]
       applicants: [bigint, "Hires who have the criterion, each counted once; null if there are under 5"]
       correlation: [double, "Pearson's, as seen among them; null with under 30"]
       low: [double, "The lower end of its 95% interval"]

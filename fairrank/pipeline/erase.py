@@ -27,8 +27,9 @@ def erase(lake: Lake, listed: IdFile, dry_run: bool = False) -> str:
     datasets = ", ".join(sorted({job["dataset"] for job in jobs if job["run_id"] in run_ids})) or "no data set"
 
     verb = "Would remove" if dry_run else "Removed"
-    account = [f"{verb} {len(listed.lines_of(found)):,} of {listed.people:,} people, from {datasets}:"]
+    account = [f"{verb} {len(listed.lines_of(found)):,} of {listed.people:,} people"]
     if ids:
+        account[0] += f", from {datasets}:"
         for table, traces_in_table in traces_by_table.items():
             account.append(f"  {table}: {sum(trace.rows for trace in traces_in_table):,} rows")
     if not_found := listed.others_than(found | held):

@@ -1,6 +1,6 @@
 """`score --add-to`: ranks late applications together with those that an earlier run stored."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,8 +23,11 @@ INHERITED_KEYS = ("keep", "where", "documents", "sensitive_path", "sensitive_id"
 """The late input is read with the earlier run's, unless the call sets them. How a file is written is its own."""
 
 
-def earlier_run(lake: Lake, run_id: str, model_run: str | None, method: str | None) -> ScoringRun:
-    """The scoring run to add to. Refuses one that cannot be added to, or a call that names another model than its."""
+def earlier_runs(lake: Lake, run_id: str, model_run: str | None, method: str | None) -> list[ScoringRun]:
+    """The scoring run to add to, the one that it added to, and so on. Each holds only the pools of its own input.
+
+    Refuses a run that cannot be added to, or a call that names another model than its.
+    """
     earlier = scoring_runs.named(lake, run_id)
     earlier.require_inputs()
     if earlier.is_pruned:
@@ -37,7 +40,7 @@ def earlier_run(lake: Lake, run_id: str, model_run: str | None, method: str | No
             f"The run {run_id} was ranked by {earlier.method} of {earlier.model_run_id}, and this call names another "
             "model. Leave --model-run and --method out, or score the whole pools again."
         )
-    return earlier
+    return list(_chain(earlier, {scoring.run_id: scoring for scoring in scoring_runs.finished(lake)}))
 
 
 def source_keys(earlier: ScoringRun, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,10 +53,9 @@ def source_keys(earlier: ScoringRun, given: Mapping[str, Any]) -> dict[str, Any]
     return merged(inherited, dict(given))
 
 
-def with_earlier(run: Run, raw: Rows, earlier: ScoringRun) -> Rows:
+def with_earlier(run: Run, raw: Rows, chain: Sequence[ScoringRun]) -> Rows:
     """The late input's raw rows, and the stored ones of the same pools."""
-    all_runs = {scoring.run_id: scoring for scoring in scoring_runs.finished(run.lake)}
-    chain = list(_chain(earlier, all_runs))
+    earlier = chain[0]
     newest_first = tuple(scoring.run_id for scoring in chain)
     row_count = (raw.count or 0) + sum(scoring.row_counts["raw_scored"] for scoring in chain)
     to_pools = partial(by_pool_name, count=bucket_count(TEXT_WEIGHT * row_count))
@@ -68,17 +70,17 @@ def with_earlier(run: Run, raw: Rows, earlier: ScoringRun) -> Rows:
         late=raw.by(late_to_pools),
         earlier=run.lake.read("raw_scored", run_id=newest_first).by(to_pools),
         newest_first=newest_first,
+        source=source,
     )
     for counts in together.records("counts"):
-        _say_counts(counts, earlier.run_id)
-    others = [scoring.run_id for scoring in all_runs.values() if scoring.added_to == earlier.run_id]
+        _say_counts(counts, chain)
+    others = [scoring.run_id for scoring in scoring_runs.finished(run.lake) if scoring.added_to == earlier.run_id]
     if others := [run_id for run_id in others if run_id != run.log.run_id]:
         say(f"  {others[-1]} also added to {earlier.run_id}. To rank its applications too, add to it instead")
     return together["rows"]
 
 
 def _chain(earlier: ScoringRun, all_runs: Mapping[str, ScoringRun]) -> Iterator[ScoringRun]:
-    """The run, the one that it added to, and so on. A run holds only the pools that its own input had."""
     remaining = dict(all_runs)
     run_id: str | None = earlier.run_id
     while run_id in remaining and not remaining[run_id].is_pruned:
@@ -90,9 +92,11 @@ def _chain(earlier: ScoringRun, all_runs: Mapping[str, ScoringRun]) -> Iterator[
         run_id = scoring.added_to
 
 
-def _say_counts(counts: Mapping[str, int], earlier: str) -> None:
-    say(f"  {counts['earlier']:,} earlier applications to {counts['known_pools']:,} pools are ranked with these")
+def _say_counts(counts: Mapping[str, int], chain: Sequence[ScoringRun]) -> None:
+    say(f"  earlier applications that are ranked with these: {counts['earlier']:,}")
     if counts["replaced"]:
-        say(f"  {counts['replaced']:,} more are in this input too, and give way to it")
+        say(f"  earlier applications that give way to one in this input: {counts['replaced']:,}")
     if new_pools := counts["pools"] - counts["known_pools"]:
-        say(f"  {new_pools:,} pools are not in {earlier}, and hold only this input's applications")
+        say(f"  pools that hold only this input's applications: {new_pools:,}")
+        if chain[-1].added_to:
+            say(f"  the run {chain[-1].added_to} may have had more of them, and was pruned")

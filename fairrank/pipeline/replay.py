@@ -15,9 +15,9 @@ from fairrank.steps.intake.parse import parse
 from fairrank.steps.score import replay as steps
 
 FAULTS = {
-    "other_rank": "get another rank",
-    "other_score": "get another score",
-    "without_input": "have no stored input",
+    "other_rank": "with another rank now",
+    "other_score": "with another score now",
+    "without_input": "with no stored input",
 }
 
 
@@ -49,12 +49,16 @@ def replay(lake: Lake, run_id: str) -> str:
 
 
 def _account(scoring: ScoringRun, counts: Mapping[str, int]) -> str:
-    stored = f"{counts['stored']:,} stored ranks of {scoring.run_id}, by {scoring.method} of {scoring.model_run_id}"
-    removed = ""
-    if counts["thinned_pools"]:
-        removed = f" People were removed from {counts['thinned_pools']:,} pools, so there the order was compared."
-        if scoring.is_reranked:
-            removed += " A re-ranker's order depends on who is in the pool."
-    if faults := [f"{counts[name]:,} {words}" for name, words in FAULTS.items() if counts[name]]:
-        raise FairrankError(f"The ranks do not agree. Of the {stored}, {' and '.join(faults)}.{removed}")
-    return f"The ranks agree: all {stored}, follow from the stored inputs.{removed}"
+    stored = counts["stored"]
+    thinned = counts["in_thinned_pools"]
+    subject = f"{scoring.run_id}, by {scoring.method} of {scoring.model_run_id}"
+    if faults := [f"{words}: {counts[name]:,}" for name, words in FAULTS.items() if counts[name]]:
+        raise FairrankError(f"The ranks do not agree in {subject}. Stored ranks: {stored:,}; {'; '.join(faults)}.")
+    if not thinned:
+        return f"The ranks agree: all {stored:,} stored ranks of {subject}, follow from the stored inputs."
+    in_whole_pools = "The ranks agree in the pools that are whole" if thinned < stored else "No pool is whole"
+    rest = "A re-ranker set their order" if scoring.is_reranked else "Their scores and their order agree"
+    return (
+        f"{in_whole_pools}. Of the stored ranks of {subject}, {thinned:,} of {stored:,} are in pools from which people "
+        f"were removed. {rest}, but their places cannot be reproduced."
+    )

@@ -129,7 +129,8 @@ class Run:
         self.lake.release(self._for_later_jobs())
         counts = open_counts(self.job, {name: self._commits[name].rows for name in tables() if name in self._commits})
         written = ", ".join(f"{table} {count:,}" for table, count in counts.items() if count)
-        say(f"{label} took {time.monotonic() - started:.1f} s and wrote {written or 'no rows'}")
+        took = f"{label} took {time.monotonic() - started:.1f} s"
+        say(f"{took} and wrote {written or 'no rows'}" if self.home is self.lake else took)
         self.log.succeed(self.job, self._commits)
 
     @contextmanager

@@ -1,6 +1,6 @@
 """Ranks new applicants with a finished study's models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import partial
 from typing import Any
@@ -94,16 +94,16 @@ def score(
     run_id: str,
     allow_sensitive: bool,
     explain: rank.Explain = "exact",
-    add_to: ScoringRun | None = None,
+    add_to: Sequence[ScoringRun] = (),
     into: Lake | None = None,
 ) -> None:
     """Ranks a new input, and writes what it read, its `scores`, their reasons and its drift.
 
     `changes` to the study's configuration say where the input is, and how it is written. With `add_to`, those whom
-    that run ranked in the same pools are ranked too. `into` is another lake for the run than the model's.
+    these runs ranked in the same pools are ranked too. `into` is another lake for the run than the model's.
     """
     if add_to:
-        changes = changes | {"source": late.source_keys(add_to, changes["source"])}
+        changes = changes | {"source": late.source_keys(add_to[0], changes["source"])}
     checked_changes = checked(Changes, changes, "--set")
     reader = reader_for(model, checked_changes.source, allow_sensitive)
     config = checked_changes.config_of(RunLog(lake, str(model.run_id)).config(), reader)
@@ -112,7 +112,8 @@ def score(
         run.home = lake
         settings = config.model_dump(mode="json", include={"source", "as_of"})
         settings |= {"model_run_id": model.run_id, "method": model.method.name, "k": model.description.k}
-        settings["added_to"] = add_to.run_id if add_to else None
+        # With all of them on record, a retry is refused once one has been pruned.
+        settings["added_to"] = [earlier.run_id for earlier in add_to]
         fingerprints = reader.fingerprints(inputs)
         run.log.require_same("score", settings, fingerprints)
         encoder = _encoder_for(model, reader, checked_changes.matching.encoder)
@@ -126,7 +127,7 @@ def _score(
     model: TrainedMethod,
     encoder: EncoderId | None,
     explain: rank.Explain,
-    add_to: ScoringRun | None,
+    add_to: Sequence[ScoringRun],
 ) -> None:
     raw = reader.derive(run.engine, intake.read_source(run, reader))
     if add_to:

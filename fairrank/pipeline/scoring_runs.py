@@ -33,7 +33,7 @@ class ScoringRun(NamedTuple):
     @property
     def added_to(self) -> str | None:
         """The run to whose pools this one added late applications."""
-        return self.settings.get("added_to")
+        return next(iter(self.settings.get("added_to", ())), None)
 
     @property
     def source(self) -> Source:

@@ -12,8 +12,9 @@ from fairrank.lake.sql import Queries
 from fairrank.pipeline.compare import Moves
 from fairrank.rankers.scorecard.curves import height
 from fairrank.report import validity
-from fairrank.report.formats import aligned, counted, number, ratio, readable, short
+from fairrank.report.formats import aligned, counted, listed, number, ratio, readable, short
 from fairrank.report.run import Row, Run, find_run
+from fairrank.steps.learn.scorecards import BLANK
 from fairrank.trained import TrainedMethod
 
 LEAST_CHANGE = 0.05
@@ -26,6 +27,7 @@ Levels = dict[tuple[str, str, str | None], list[Row]]
 class Side(NamedTuple):
     run: Run
     method: str
+    has_scaled_points: bool
 
     def __str__(self) -> str:
         return f"{self.method} of {self.run.run_id}"
@@ -44,7 +46,9 @@ class Change(NamedTuple):
 
 
 def text(queries: Queries, models: Sequence[TrainedMethod], moves: Moves) -> str:
-    first, second = (Side(find_run(queries, model.run_id), model.method.name) for model in models)
+    first, second = (
+        Side(find_run(queries, model.run_id), model.method.name, model.has_scaled_points) for model in models
+    )
     sections = [_figures(first, second), _points(first, second), _tops(moves)]
     return "\n\n".join("\n".join(map(readable, lines)) for lines in sections)
 
@@ -98,6 +102,9 @@ def _points(first: Side, second: Side) -> Iterator[str]:
     if without := [str(side) for side, levels in ((first, before), (second, after)) if not levels]:
         yield f"The points cannot be compared, since there is no scorecard under {' or '.join(without)}."
         return
+    if unscaled := [side.run.run_id for side in (first, second) if not side.has_scaled_points]:
+        yield f"The points cannot be compared, since an earlier release gave {unscaled[0]} another scale. Run it again."
+        return
     changes = [change for change in _changes(before, after) if abs(change.after - change.before) >= LEAST_CHANGE]
     if not changes:
         yield "No points changed."
@@ -107,6 +114,9 @@ def _points(first: Side, second: Side) -> Iterator[str]:
     yield f"Points that changed: {len(changes):,}"
     rows = [change.cells() for change in changes[:MOST_CHANGES]]
     yield from aligned([["Occupation", "Feature", "For", first.run.run_id, second.run.run_id], *rows])
+    for side in (first, second):
+        for feature, barred in side.run.config["source"].get("never", {}).items():
+            yield f"{side.run.run_id} ignores {listed(barred)} in {feature}. A category then scores as {BLANK}."
     if len(changes) > MOST_CHANGES:
         yield f"And {len(changes) - MOST_CHANGES:,} smaller changes. The table scorecards has all points."
 

@@ -9,7 +9,7 @@ from fairrank.arrays.types import unknown_name
 from fairrank.errors import UsageError
 from fairrank.lake.runlog import STUDY
 from fairrank.rankers.match import POINTS
-from fairrank.report import decision, gaps, input_checks, knock_outs, validity
+from fairrank.report import decision, gaps, input_checks, knock_outs, scorecards, validity
 from fairrank.report.run import Row, Run
 
 MOST_OCCUPATIONS = 100
@@ -34,6 +34,7 @@ def page_variables(run: Run, method: str | None, may_be_pinned: bool) -> dict[st
     jobs = {job["job"]: job for job in run.rows("FROM runs WHERE run_id = $1")}
     occupations = _occupations(run)
     shown = [row["occupation"] for row in occupations]
+    points = _points(run, method, shown)
     return {
         "method": method,
         "decision": advice,
@@ -45,7 +46,8 @@ def page_variables(run: Run, method: str | None, may_be_pinned: bool) -> dict[st
         "checks": input_checks.of(run),
         "occupations": occupations,
         "features": run.rows("FROM feature_usage WHERE run_id = $1 ORDER BY status <> 'used', feature"),
-        "cards": _cards(run, method, shown),
+        "cards": _by_occupation_and_feature(points),
+        "places": scorecards.places_for(points),
         "fixed_points": POINTS if method in run.using("ranker", "match") else None,
         "requirements": _requirements(run, shown),
         "knock_outs": knock_outs.by_condition(run),
@@ -95,14 +97,17 @@ def _occupations(run: Run) -> list[Row]:
     )
 
 
-def _cards(run: Run, method: str | None, occupations: list[str]) -> dict[str | None, dict[str, list[Row]]]:
-    """For each occupation, and under None for those without their own: each feature's rows of `scorecards`."""
-    rows = run.rows(
+def _points(run: Run, method: str | None, occupations: list[str]) -> list[Row]:
+    """The rows of `scorecards` for these occupations, and last for those that have none of their own."""
+    return run.rows(
         """FROM scorecards WHERE run_id = $1 AND method = $2 AND (occupation IS NULL OR list_contains($3, occupation))
            ORDER BY occupation NULLS LAST, feature, knot, points DESC, level""",
         method,
         occupations,
     )
+
+
+def _by_occupation_and_feature(rows: list[Row]) -> dict[str | None, dict[str, list[Row]]]:
     cards: dict[str | None, dict[str, list[Row]]] = {}
     for row in rows:
         cards.setdefault(row["occupation"], {}).setdefault(row["feature"], []).append(row)

@@ -10,7 +10,7 @@ from fairrank.lake.sql import Queries
 from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.report import reasons, stored_application
-from fairrank.report.formats import counted, listed, readable
+from fairrank.report.formats import counted, listed, readable, short
 from fairrank.report.reasons import Reason
 from fairrank.report.stored_application import Application
 from fairrank.sources import where
@@ -20,6 +20,8 @@ MAIN_REASONS = 3
 """On each side."""
 LONGEST_VALUE = 200
 """A longer one is a text of their own, which the letter does not repeat."""
+MIDNIGHT = "T00:00:00"
+"""A stored date ends so."""
 Cells = Mapping[str, str | None]
 
 
@@ -32,7 +34,7 @@ def of_run(queries: Queries, run_id: str, person: str, pool: str | None, contact
     for application in stored_application.of_run(queries, scoring, person, pool):
         cells = _cells(queries, scoring, application)
         sections = [
-            _opening(application),
+            _opening(application, scoring.source, cells or {}),
             _what_it_did(application, scoring, studied),
             _data_read(application, scoring, studied, cells),
             _main_reasons(application, scoring.source),
@@ -63,10 +65,13 @@ def _cells(queries: Queries, scoring: ScoringRun, application: Application) -> C
     return rows[0]["cells"] if rows else None
 
 
-def _opening(application: Application) -> Iterator[str]:
+def _opening(application: Application, source: Source, cells: Cells) -> Iterator[str]:
     score = application.score
-    job = score["occupation"] if score["pool"] == score["occupation"] else f"{score['pool']} ({score['occupation']})"
-    yield f"About your application to {job}, reference {score['candidate_id']}"
+    title = cells.get(source.job.title) if source.job and source.job.title else None
+    job = short(title or score["occupation"])
+    if score["pool"] != score["occupation"]:
+        job += f" ({score['pool']})"
+    yield f"About your application for {job}, reference {score['candidate_id']}"
     yield ""
     yield "Dear applicant,"
 
@@ -76,12 +81,12 @@ def _what_it_did(application: Application, scoring: ScoringRun, studied: Config 
     sentences = [f"On {scoring.as_of} we used an automated tool to put the applications for this job in order."]
     if studied:
         sentences.append(_how_it_scores(studied, scoring.method))
-    sentences.append(f"It placed yours at number {score['rank']:,} of {application.pool_size:,}.")
-    if score["tied"]:
-        sentences.append(f"Yours had the same score as {counted(score['tied'], 'other')}, and chance set that order.")
     if scoring.is_reranked:
         attributes = listed(scoring.source.sensitive)
         sentences.append(f"The order was then adjusted by applicants' answers on {attributes}, yours included.")
+    sentences.append(f"In the end, yours was number {score['rank']:,} of {application.pool_size:,}.")
+    if score["tied"]:
+        sentences.append(f"It had the same score as {counted(score['tied'], 'other')}, and chance set that order.")
     if score["estimates_group"]:
         sentences.append("The score includes a guess, made from your data, of which demographic group you are in.")
     yield " ".join(sentences)
@@ -95,7 +100,7 @@ def _how_it_scores(studied: Config, method: str) -> str:
         return "It gave points for each of the job's requirements that it found."
     if ranker.learns:
         return "It gave each one a score, which it had learnt from how earlier applications were judged."
-    return "It drew lots."
+    return "It drew lots, so nothing that it read but the job's conditions counted."
 
 
 def _data_read(
@@ -118,9 +123,11 @@ def _data_read(
 def _value(cell: str | None, column: str, source: Source) -> str:
     if cell is None:
         return "nothing could be read" if column in source.documents else "not given"
+    value = " ".join(cell.split()).removesuffix(MIDNIGHT)
+    ignored = [f'"{barred}"' for barred in source.never.get(column, ()) if barred.lower() in value.lower()]
     if column in source.documents or len(cell) > LONGEST_VALUE:
-        return f"the text that you gave us ({counted(len(cell.split()), 'word')})"
-    return " ".join(cell.split())
+        value = f"the text that you gave us ({counted(len(cell.split()), 'word')})"
+    return f"{value}. The tool is set to ignore {listed(ignored)}" if ignored else value
 
 
 def _main_reasons(application: Application, source: Source) -> Iterator[str]:

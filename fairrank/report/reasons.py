@@ -84,4 +84,6 @@ def _value(row: Row) -> str | None:
         return "some found" if float(row["value"]) else "none found"
     if row["feature"] in JOB_FEATURES:
         return f"{float(row['value']):.0%} met"
+    if row["value"].endswith(" days before"):
+        return f"{row['value']} the application"
     return row["value"] or "nothing that has points"

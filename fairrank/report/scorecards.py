@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fairrank.report.run import Row, Run
+from fairrank.steps.learn.scorecards import POINTS_A_DEVIATION
 
 MOST_FEATURES = 8
 MOST_BARS = 8
@@ -52,6 +53,7 @@ class Card(NamedTuple):
 class Scorecards(NamedTuple):
     method: str
     cards: list[Card]
+    places: int
 
 
 def of(run: Run, recommended: str | None, occupations: list[str]) -> Scorecards | None:
@@ -67,7 +69,13 @@ def of(run: Run, recommended: str | None, occupations: list[str]) -> Scorecards 
         occupations,
     )
     by_occupation = groupby(rows, lambda row: row["occupation"])
-    return Scorecards(method, [_card(occupation, list(card_rows)) for occupation, card_rows in by_occupation])
+    cards = [_card(occupation, list(card_rows)) for occupation, card_rows in by_occupation]
+    return Scorecards(method, cards, places_for(rows))
+
+
+def places_for(rows: list[Row]) -> int:
+    """The decimals that these rows' points need. Earlier releases gave them in units of the judgement."""
+    return 1 if spread(rows) >= POINTS_A_DEVIATION / 2 else 3
 
 
 def _card(occupation: str, rows: list[Row]) -> Card:

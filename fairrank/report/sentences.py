@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import sqrt
 from statistics import NormalDist
 
+from fairrank.rankers.match import POINTS
 from fairrank.report.decision import LEFT_OUT
 from fairrank.report.formats import amount, counted, listed, people_of, percent, points, short
 from fairrank.report.input_checks import InputChecks
@@ -139,10 +140,18 @@ def what_it_is(run: Run, method: str) -> str:
     return f"Under the method {method}, a score is {score}. It is learnt from how past applications were judged."
 
 
-def status_of(usage: Row, with_points: list[str] | None) -> str:
+def status_of(run: Run, method: str | None, usage: Row, with_points: list[str] | None) -> str:
     """What became of a row of `feature_usage`. `with_points` are the features that have any, if that is known."""
     if usage["status"] != "used":
         return f"left out: {LEFT_OUT.get(usage['status'], 'it holds nothing to learn from')}"
+    if method in run.using("ranker", "match"):
+        is_read = usage["feature"] in POINTS or usage["kind"] in ("text", "list")
+        minimums = run.config["source"]["job"]["minimums"]
+        return "used to match the job" if is_read or usage["feature"] in minimums else "not used by this method"
+    if method in run.using("ranker", "random"):
+        return "not used by this method"
+    if method in run.using("ranker", "given"):
+        return "used" if usage["feature"] == run.config["source"]["given"] else "not used by this method"
     has_points = with_points is None or usage["feature"] in with_points
     return "used" if has_points else "read, with no points of its own"
 

@@ -96,10 +96,17 @@ def test_late_files_follow_one_another_and_a_correction_replaces_an_application(
 
     assert "names another model" in score("one", "--add-to=night-01", "--model-run=production", code=2).err
     assert "night-01b also added" in score("one", "--add-to=night-01", "--model-run=week-01").err
-    assert "1 more are in this input too" in score("two", "--add-to=one").err
+    assert "give way to one in this input: 1" in score("two", "--add-to=one").err
     score("whole", "--model-run=week-01", "--method=scorecard")
     assert rows(lake, RANKS, "two") == rows(lake, RANKS, "whole")
     assert rows(lake, "SELECT DISTINCT pool, pool_size FROM scores WHERE run_id = 'one'") == [("KR00000", 50)]
+
+    fairrank("prune", "--lake", lake, "--run-id", "night-01")
+    assert "was made otherwise" in score("two", "--add-to=one", code=2).err
+    guide.new.jobs.assign(**{"Min Years": 9}).to_csv(tmp_path / "jobs.csv", index=False)
+    late[:2].to_csv(tmp_path / "three.csv", index=False)
+    changed_job = score("three", "--add-to=one", f"--set=source.join.0.path={tmp_path / 'jobs.csv'}", code=3)
+    assert "The job of the pool 'KR00000' is not what it was" in changed_job.err
 
 
 def test_the_shortlist_has_the_ranks_and_their_evidence(guide, tmp_path):
@@ -138,6 +145,16 @@ def test_never_takes_the_points_and_compare_says_who_moves(guide):
     blanked = people.assign(Source=people.Source.replace("Referral", None))
     assert after.predicted_score.equals(models[1].rank(blanked).predicted_score)
     assert not before.predicted_score.equals(models[0].rank(blanked).predicted_score)
+
+    reasons = models[1].explain(people[people.Source == "Referral"]).query("feature == 'Source'")
+    listed = dict(
+        rows(
+            guide.lake,
+            "SELECT occupation, points FROM scorecards WHERE run_id = 'week-01b' AND feature = 'Source' AND level = '(blank)'",
+        )
+    )
+    assert list(reasons.points) == pytest.approx([listed.get(occupation, 0) for occupation in reasons.occupation])
+    assert set(reasons.value) == {"blank or ignored"}
 
     comparison = printed_by(guide, "compare")
     assert re.search(r"Source +referral +\+\d\.\d +none", comparison)
@@ -193,7 +210,7 @@ def test_the_dossier_comes_from_the_open_tables(guide, lake, tmp_path):
 def test_a_rank_is_replayed_from_the_lake_and_a_changed_one_is_noticed(guide, lake):
     assert "The ranks agree: all 300" in printed_by(guide, "--replay")
     removal.rewrite(Lake(str(lake)), "evidence", "night-01", lambda evidence: with_columns(evidence, credit=1.0))
-    assert "get another rank" in fairrank("score", "--lake", lake, "--replay", "night-01", code=1).err
+    assert "with another rank now" in fairrank("score", "--lake", lake, "--replay", "night-01", code=1).err
 
 
 def test_a_held_person_stays_until_released_and_then_is_in_no_byte(guide, lake, tmp_path):
@@ -213,7 +230,7 @@ def test_a_held_person_stays_until_released_and_then_is_in_no_byte(guide, lake, 
     assert "night-01b: people removed, but for 51 on hold" in (pruned := command("prune", "--older-than", 0))
     assert "week-01: people removed; its models" in pruned and "audit-01: removed" in pruned
     assert rows(lake, "SELECT count(DISTINCT candidate_id) FROM raw_scored") == [(51,)]
-    assert "all 51 stored ranks" in command("score", "--replay=night-01b")
+    assert "1 of 51 are in pools from which people were removed" in command("score", "--replay=night-01b")
     assert command("explain", "--run-id=night-01b", "--id=CK000060").startswith(explanation)
 
     command("hold", "--ids", tmp_path / "held", "--release")

@@ -141,6 +141,12 @@ def test_validity_is_what_other_libraries_find():
     assert blind.tables["rankings"].drop(columns="run_id").equals(study.tables["rankings"].drop(columns="run_id"))
 
 
+def test_under_a_rating_anyone_with_a_criterion_is_a_hire():
+    people = applicants(1000).assign(rating=lambda rows: rows.rating.round() - 5, later=lambda rows: rows.test)
+    study = study_of(people, criteria=["later"])
+    assert study.tables["validity"].applicants.max() == study.tables["rankings"].candidate_id.nunique()
+
+
 @pytest.mark.parametrize(("rated", "counts"), [(0, {0}), (3, {None}), (20, set(range(5, 21)))])
 def test_too_few_hires_get_no_figure_but_the_number_needed(rated, counts, tmp_path):
     people = generated.applicants(generated.World("", pools=30), seed=2)

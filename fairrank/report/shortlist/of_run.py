@@ -12,7 +12,7 @@ from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.scoring_runs import ScoringRun
 from fairrank.report import reasons
 from fairrank.report.formats import counted, listed, short
-from fairrank.report.neutral import neutral
+from fairrank.report.neutral import mostly_tell_a_group, neutral, neutral_cell
 from fairrank.report.run import Row
 from fairrank.report.shortlist.content import Entry, Person, Pool, Shortlist
 from fairrank.steps.score.reasons import BASELINE, WHOLE
@@ -31,7 +31,7 @@ def shortlist_of(queries: Queries, run_id: str, pool: str | None, most_people: i
     scores = queries.rows(f"FROM scores {OF_THE_POOLS} ORDER BY occupation, pool, rank", parameters)
 
     source = scoring.source
-    traits = [name for name in source.keep if tells_a_trait(name)]
+    traits = [name for name in source.keep if tells_a_trait(name) or mostly_tell_a_group(_cells(scores, name))]
     kept = [name for name in source.keep if name not in traits]
     notes = _notes(scoring, traits)
     try:
@@ -53,7 +53,7 @@ def shortlist_of(queries: Queries, run_id: str, pool: str | None, most_people: i
             check=row["check"],
             evidence=evidence.get(_application(row), ()),
             knock_out=_knock_out(row) if source.requires else None,
-            kept={name: (row["kept"] or {}).get(name) for name in kept},
+            kept={name: neutral_cell(row["kept"].get(name)) for name in kept},
             reasons=main_reasons.get(_application(row), ()),
         )
 
@@ -66,6 +66,10 @@ def shortlist_of(queries: Queries, run_id: str, pool: str | None, most_people: i
         f"by {scoring.method} of {scoring.model_run_id}."
     )
     return Shortlist(run_id, pools, lead, notes, top=scoring.k, kept=kept)
+
+
+def _cells(scores: Sequence[Row], kept_column: str) -> list[str]:
+    return [cell for row in scores if (cell := row["kept"].get(kept_column))]
 
 
 def _check_size(people: int, most_people: int, scoring: ScoringRun, pool: str | None) -> None:
@@ -87,7 +91,7 @@ def _notes(scoring: ScoringRun, traits: Sequence[str]) -> list[str]:
             "A re-ranker set this order by group. Scores and reasons would show who was moved, and are left out."
         )
     if traits:
-        notes.append(f"The kept columns that name a protected trait are left out: {listed(list(map(short, traits)))}.")
+        notes.append(f"The kept columns that tell a protected trait are left out: {listed(list(map(short, traits)))}.")
     return notes
 
 

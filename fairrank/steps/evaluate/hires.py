@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from fairrank import chance
 from fairrank.applications import Applications
+from fairrank.arrays.types import Array
 from fairrank.columns import packed, stacked, sum_of, summed, unpacked, with_columns
 from fairrank.config import Config
 from fairrank.engines import Merge, Tables
-from fairrank.steps.intake.candidates import at_last_stage
 
 EVERYONE = ""
 """In the place of an attribute and a group, since pandas leaves null out of its groups."""
@@ -50,7 +50,7 @@ def gather(people: Applications, rankings: pa.Table, config: Config, person_buck
 
     criteria = unpacked(people.table["criteria"], source.criteria)
     has_criterion = np.any([values.is_valid().to_numpy(zero_copy_only=False) for values in criteria.values()], axis=0)
-    is_hire = (has_criterion & at_last_stage(people.table["score"].to_numpy(), source))[row]
+    is_hire = (has_criterion & _may_be_hired(people))[row]
     applications = people.table.select(["candidate_id", "pool", "score", "date"]).take(row[is_hire])
     hires = with_columns(
         with_columns(scores, groups=packed(groups, len(row))).filter(is_hire),
@@ -59,6 +59,15 @@ def gather(people: Applications, rankings: pa.Table, config: Config, person_buck
         bucket=chance.digests(applications["candidate_id"]) % person_buckets,
     )
     return {"spreads": stacked(_summed_by_group(terms, groups, MODEL)), "hires": hires}
+
+
+def _may_be_hired(people: Applications) -> Array:
+    """Whether each judgement is the last stage, or a yes. A rating does not tell, so any will do."""
+    judgement = people.table["score"].to_numpy()
+    if stages := people.source.score_order:
+        return judgement == len(stages) - 1
+    pool_has_ratings = np.bincount(people.pool, ~np.isin(judgement, (0, 1))) > 0
+    return pool_has_ratings[people.pool] | (judgement == 1)
 
 
 def _summed_by_group(terms: pa.Table, groups: Mapping[str, pa.Array], keys: list[str]) -> Iterator[pa.Table]:

@@ -33,7 +33,9 @@ def table(sums: pa.Table, spreads: pa.Table, config: Config) -> pa.Table:
     count = rows.reindex(columns=["n"]).n.fillna(0)
     rows = rows.assign(applicants=count.mask(few(count)))
     rows["needed"] = np.where(count < validity.NEEDED_HIRES, validity.NEEDED_HIRES, np.nan)
-    is_shown = (count >= LEAST_PEOPLE) | (rows.occupation + rows.attribute == EVERYONE)
+    is_group_in_occupation = (rows.occupation != EVERYONE) & (rows.attribute != EVERYONE)
+    least_hires = np.where(is_group_in_occupation, LEAST_HIRES, LEAST_PEOPLE)
+    is_shown = (count >= least_hires) | (rows.occupation + rows.attribute == EVERYONE)
     rows[KEYS] = rows[KEYS].replace({EVERYONE: None})
     return pa.Table.from_pandas(rows[is_shown].round(6), preserve_index=False)
 

@@ -103,13 +103,10 @@ def still_open(rows: pa.Table, source: Source) -> Array:
     pool = Applications(rows, source, {}).pool
     score = rows["score"].to_numpy()
     is_undecided = pc.equal(rows["unjudged"], "undecided").fill_null(False).to_numpy()
-    is_open = (np.bincount(pool, is_undecided) > 0) & (np.bincount(pool, at_last_stage(score, source)) == 0)
+    # A rating has no last stage. Of yes and no, it is yes.
+    is_at_last_stage = score == len(source.score_order) - 1 if source.score_order else np.nan_to_num(score) != 0
+    is_open = (np.bincount(pool, is_undecided) > 0) & (np.bincount(pool, is_at_last_stage) == 0)
     return is_open[pool]
-
-
-def at_last_stage(score: Array, source: Source) -> Array:
-    """Whether each judgement may be that of a hire. Of yes and no, that is yes. A rating has no last stage."""
-    return score == len(source.score_order) - 1 if source.score_order else np.nan_to_num(score) != 0
 
 
 def study_tables(valid: pa.Table, kinds: Mapping[str, str], source: Source, matcher: Matcher | None) -> Tables:

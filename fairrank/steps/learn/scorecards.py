@@ -8,6 +8,8 @@ from fairrank.arrays.types import Array, State, TrainingSet
 from fairrank.config.sources import Source
 from fairrank.rankers import Ranker
 
+BLANK = "(blank)"
+"""The level that gives the points of a category's missing value."""
 POINTS_A_DEVIATION = 10
 """One standard deviation of the training applicants' scores is worth so many points."""
 SCALING_ROWS = 2000
@@ -21,9 +23,12 @@ def points_factor(ranker: Ranker, state: State, applicants: Array) -> float:
 
 
 def scorecard_rows(
-    ranker: Ranker, state: State, rows: TrainingSet, source: Source, factor: float
+    ranker: Ranker, state: State, rows: TrainingSet, source: Source, factor: float, medians: Array
 ) -> Iterator[dict[str, Any]]:
-    """Yields a row for each knot of a curve, and one for each value, item or term that has points."""
+    """Yields a row for each knot of a curve, and one for each value, item or term that has points.
+
+    `medians` fill the blanks of the first columns.
+    """
     assert rows.units is not None
     for index, knots, outputs in ranker.curves(state) or ():
         points = factor * outputs
@@ -33,6 +38,8 @@ def scorecard_rows(
         if column.level is not None:
             earned = (points[-1] - points[0]) / (knots[-1] - knots[0]) / span
             yield {"feature": column.feature, "level": column.level, "knot": None, "points": earned}
+            if index < len(medians) and medians[index] == 1:
+                yield {"feature": column.feature, "level": BLANK, "knot": None, "points": earned}
             continue
         for unscaled_knot, earned in zip(low + span * knots, points, strict=True):
             knot = _without_rounding_error(unscaled_knot, span)

@@ -94,21 +94,21 @@ def train_pooled(examples: pa.Table, kinds: Mapping[str, str], encoders: Sequenc
     examples, pool = in_training_order(examples, config.seed)
     columns = directed_columns(kinds, encoders[split], config)
     features = as_matrix(examples["features_after"])
-    parts: Parts = {}
+    scaler = None
     if pooled.part == "fallback":
         score = examples["score_after"].to_numpy()
-        parts["scaler"] = fit_scaler(features, score, is_representative(examples), config.clip, None)
-        features = scaling.scale_features(parts["scaler"], features)
+        scaler = fit_scaler(features, score, is_representative(examples), config.clip, None)
+        features = scaling.scale_features(scaler, features)
     # One seed for all methods of a split, so that they differ by their data and not by luck.
     seed = derive_seed(config.seed, split)
-    rows = training_set(examples, features, pool, columns, parts.get("scaler"), seed, config)
+    rows = training_set(examples, features, pool, columns, scaler, seed, config)
     if columns:
         fit = pooled.ranker.fit(without_rare_values(rows) if pooled.ranker.is_open else rows)
     else:
         fit = Fit.skipped("the occupations share no feature")
 
     results = _Results(config)
-    results.add([{"method": name, "split": split} for name in learners], pooled.part, pooled.ranker, fit, rows, parts)
+    results.add([{"method": name, "split": split} for name in learners], pooled.part, pooled.ranker, fit, rows, scaler)
     state = None if fit.status == "skipped" else states.dump(ranker=fit.state)
     return results.tables() | {"starts": records([{"fit": fit_number, "split": split, "state": state}])}
 
@@ -154,7 +154,7 @@ def train_each(
             start = pooled_states.get(ranker.starts_from) if ranker.starts_from else None
             fit = ranker.fit_occupation(open_rows if ranker.is_open else rows, start, config.k[0])
             key = {"method": method.name, "split": split, "occupation": occupation}
-            results.add([key], "ranker", ranker, fit, rows, {})
+            results.add([key], "ranker", ranker, fit, rows, parts["scaler"])
     return results.tables()
 
 
@@ -177,18 +177,22 @@ class _Results:
     choices: list[Row] = field(default_factory=list)
     scorecards: list[Row] = field(default_factory=list)
 
-    def add(self, keys: list[Row], part: str, ranker: Ranker, fit: Fit, rows: TrainingSet, parts: Parts) -> None:
-        """Records one fit under each of the keys. `parts` holds further states to store with it."""
+    def add(
+        self, keys: list[Row], part: str, ranker: Ranker, fit: Fit, rows: TrainingSet, scaler: State | None
+    ) -> None:
+        """Records one fit under each of the keys. `scaler` is that of all its rows, if they share one."""
+        # The fallback stores its scaler. An occupation's is with its pre-processor.
+        parts: Parts = {"scaler": scaler} if scaler and part == "fallback" else {}
         points: list[Row] = []
         if keys and fit.status != "skipped":
             applicants = rows.features[rows.is_representative]
             factor = points_factor(ranker, fit.state, applicants)
-            parts = parts | {"points": {"factor": np.array(factor)}}
+            parts["points"] = {"factor": np.array(factor)}
             if keys[0]["split"] == 0:
                 parts["shares"] = usage.shares(ranker, fit.state, applicants, rows.columns)
                 # A pooled ranker reads each occupation on that occupation's scale, so it has no points in real units.
-                if rows.units:
-                    points = list(scorecard_rows(ranker, fit.state, rows, self.config.source, factor))
+                if scaler:
+                    points = list(scorecard_rows(ranker, fit.state, rows, self.config.source, factor, scaler["median"]))
         status = fit_row(part, fit, len(rows), **parts) | {"estimates_group": ranker.estimates_group(fit.state)}
         for key in keys:
             self.fits.append(key | status)

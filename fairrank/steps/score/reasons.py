@@ -20,6 +20,8 @@ from fairrank.trained import Parts, TrainedMethod
 BASELINE = "(an average applicant)"
 WHOLE = "(the whole score)"
 """These two stand in the place of a feature's name."""
+BLANK_OR_BARRED = "blank or ignored"
+"""The value of a category in `source.never`, whose barred values have been blanked by then."""
 PERMUTATIONS = 32
 """So many orders of the features are tried for an estimate."""
 MOST_WORDS = 10
@@ -101,7 +103,8 @@ class Points:
         values = single(column).take(rows)
         if kind in ("date", "boolean"):
             return map_distinct(pc.round(values), lambda value: spelt(value, kind, people.source), pa.string())
-        return values.cast(pa.string())
+        texts = values.cast(pa.string())
+        return texts.fill_null(BLANK_OR_BARRED) if feature in people.source.never else texts
 
 
 def versus_pool(points: Array, pool: Array) -> Array:

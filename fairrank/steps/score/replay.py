@@ -17,7 +17,7 @@ from fairrank.steps.intake.validate import copy_numbers_of
 from fairrank.steps.score import rank
 from fairrank.trained import TrainedMethod
 
-COUNTS = ("stored", "without_input", "other_rank", "other_score", "thinned_pools")
+COUNTS = ("stored", "without_input", "other_rank", "other_score", "in_thinned_pools")
 """A pool is thinned if `erase` or `prune` has removed some of its people."""
 
 
@@ -40,7 +40,7 @@ def replay(
             rows = with_shares(rows, _stored_shares(rows, evidence))
         replayed = rank.score(rows, model, matcher=None, explain="none")["scores"]
         assert replayed is not None
-        counts |= _differences(scores, replayed)
+        counts |= _differences(scores, replayed, is_reranked=model.method.reranker is not None)
     return {"counts": records([counts])}
 
 
@@ -64,16 +64,19 @@ def _stored_shares(rows: pa.Table, evidence: pa.Table | None) -> list[dict[str, 
     return [shares_of(earned[application]) for application in joined(rows, KEYED_APPLICATION).to_pylist()]
 
 
-def _differences(stored: pa.Table, replayed: pa.Table) -> dict[str, int]:
+def _differences(stored: pa.Table, replayed: pa.Table, is_reranked: bool) -> dict[str, int]:
     pool, _ = encode(stored["key"])
     stored_rank = stored["rank"].to_numpy()
     is_thinned = np.bincount(pool)[pool] < stored["pool_size"].to_numpy()
     # Removed people leave gaps in the stored ranks, so there only the order can be compared.
     expected_rank = np.where(is_thinned, places(pool, -stored_rank), stored_rank)
+    has_other_rank = expected_rank != replayed["rank"].to_numpy()
+    if is_reranked:
+        has_other_rank &= ~is_thinned  # A re-ranker's order depends on who else is in the pool.
     stored_score = stored["predicted_score"].to_numpy()
     is_same_score = np.isclose(stored_score, replayed["predicted_score"].to_numpy(), 1e-9, 1e-9, equal_nan=True)
     return {
-        "other_rank": int((expected_rank != replayed["rank"].to_numpy()).sum()),
+        "other_rank": int(has_other_rank.sum()),
         "other_score": int((~is_same_score).sum()),
-        "thinned_pools": len(np.unique(pool[is_thinned])),
+        "in_thinned_pools": int(is_thinned.sum()),
     }

@@ -1,16 +1,20 @@
 """The table `raw_scored`: what a scoring run read, and how late applications join it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import conformed, encode, joined, packed, records, stacked, unpacked, with_columns
+from fairrank.columns import conformed, distinct, encode, joined, packed, records, stacked, unpacked, with_columns
+from fairrank.config.job import JobColumns
 from fairrank.config.sources import Source
 from fairrank.engines import Tables
+from fairrank.errors import InputError
 from fairrank.lake.tables import tables
 from fairrank.steps.buckets import KEYED_APPLICATION
+from fairrank.steps.intake.cells import read_as
 
 COUNTS = ("pools", "known_pools", "earlier", "replaced")
 """Of the late input's pools, those that an earlier run has; their applications that stay, and those that give way."""
@@ -33,7 +37,7 @@ def as_text(rows: pa.Table) -> pa.Table:
     return conformed(rows, declared.schema_of([name for name in declared.columns if name != "run_id"]))
 
 
-def add_earlier(late: pa.Table | None, earlier: pa.Table | None, newest_first: Sequence[str]) -> Tables:
+def add_earlier(late: pa.Table | None, earlier: pa.Table | None, newest_first: Sequence[str], source: Source) -> Tables:
     """Adds to the `late` rows the earlier ones of the same pools. Both were sent `by_pool_name`.
 
     A pool comes from the first of the runs `newest_first` that has it. Whoever is in both inputs has corrected their
@@ -48,10 +52,35 @@ def add_earlier(late: pa.Table | None, earlier: pa.Table | None, newest_first: S
         earlier = _from_newest_run(earlier.filter(pc.is_in(earlier["key"], pools)), newest_first)
         is_replaced = pc.is_in(joined(earlier, KEYED_APPLICATION), joined(late, KEYED_APPLICATION), skip_nulls=True)
         parts.append(earlier.filter(pc.invert(is_replaced)))
+        _require_same_jobs(late, parts[-1], source)
         counts["known_pools"] = len(earlier["key"].unique())
         counts["earlier"] = is_replaced.false_count
         counts["replaced"] = is_replaced.true_count
     return {"rows": stacked(map(as_text, parts)), "counts": records([counts])}
+
+
+def _require_same_jobs(late: pa.Table, earlier: pa.Table, source: Source) -> None:
+    """Refuses a pool whose one job has changed. Its people would be ranked against two sets of requirements."""
+    if not (source.job and source.pool):
+        return
+    jobs = _jobs_by_pool(earlier, source.job)
+    for pool, late_jobs in _jobs_by_pool(late, source.job).items():
+        if len(jobs.get(pool, ())) == 1 and late_jobs != jobs[pool]:
+            raise InputError(
+                f"The job of the pool {pool[1]!r} is not what it was for the earlier applications. "
+                "Score the whole pool again, without --add-to."
+            )
+
+
+def _jobs_by_pool(rows: pa.Table, job: JobColumns) -> dict[tuple[str, str], set[tuple[object, ...]]]:
+    texts = unpacked(rows["cells"], job.texts.values()).values()
+    minimums = [read_as(cells, "number") for cells in unpacked(rows["cells"], job.minimums.values()).values()]
+    columns = [rows["key"], rows["pool"], *texts, *minimums]
+    versions = distinct(pa.table(columns, [str(place) for place in range(len(columns))]))
+    jobs = defaultdict(set)
+    for key, pool, *cells in zip(*versions.to_pydict().values(), strict=True):
+        jobs[key, pool].add(tuple(cells))
+    return jobs
 
 
 def _from_newest_run(rows: pa.Table, newest_first: Sequence[str]) -> pa.Table:
