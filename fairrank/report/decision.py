@@ -60,13 +60,13 @@ def caveats_on(run: Run, method: str | None, standings: list[Row], left_out: lis
     return [*caveats, "Accuracy means agreeing with past judgements, which may be biased."]
 
 
-def _people_of(run: Run, row: Row) -> str:
+def people_of_row(run: Run, row: Row) -> str:
     """What to call the people of a row's group. A row without a group's name is about the protected."""
     if row["group_name"] is not None:
         return people_of(row["group_name"])
     if run.config.get("protected"):
         return "protected applicants"
-    return f"applicants who are in their occupation's minority by {short(row['attribute'], 30)}"
+    return f"applicants from their occupation's {short(row['attribute'], 30)} minority"
 
 
 def _effect(run: Run, recommendation: Row) -> str | None:
@@ -75,7 +75,7 @@ def _effect(run: Run, recommendation: Row) -> str | None:
         return None
     sentences = []
     if (more_of_group := recommendation["more_of_group"]) is not None:
-        people = _people_of(run, recommendation)
+        people = people_of_row(run, recommendation)
         if _is_noticeable(more_of_group):
             doubt = "" if recommendation["clear_change"] else ", which could be chance"
             sentences.append(f"every 100 shortlisted include {_more_or_fewer(more_of_group)} {people}{doubt}.")
@@ -84,7 +84,8 @@ def _effect(run: Run, recommendation: Row) -> str | None:
     if (more_of_best := recommendation["more_of_best"]) is not None:
         best = f"whom past judgements put in the top {run.k}"
         if _is_noticeable(more_of_best):
-            sentences.append(f"every 100 shortlisted include {_more_or_fewer(more_of_best)} people {best}.")
+            shortlisted = "they" if _is_noticeable(more_of_group or 0) else "every 100 shortlisted"
+            sentences.append(f"{shortlisted} include {_more_or_fewer(more_of_best)} of the people {best}.")
         else:
             sentences.append(f"it finds about as many of the people {best}.")
     if not sentences:
@@ -127,7 +128,7 @@ def _held_back(run: Run, standing: Row) -> Iterator[str]:
     lowest = standing["lowest_ratio"]
     if lowest is not None and lowest < 0.8:
         doubt = "" if standing["high"] < 0.8 else ", though the true ratio may exceed 0.8"
-        people = _people_of(run, standing)
+        people = people_of_row(run, standing)
         yield f"The method still shortlists {people} at {ratio(lowest)} of the best-placed group's rate{doubt}."
 
     # A group can be too small to steer by, and still be plainly held back.
@@ -141,7 +142,7 @@ def _held_back(run: Run, standing: Row) -> Iterator[str]:
         [group] = flagged
         says_more_than_the_lowest = lowest is None or group["high"] < lowest or standing["high"] >= 0.8
         if says_more_than_the_lowest:
-            counts = f"{group['selected']:,} of {group['applicants']:,} {_people_of(run, group)}"
+            counts = f"{group['selected']:,} of {group['applicants']:,} {people_of_row(run, group)}"
             yield f"In testing, it shortlisted {counts}, clearly under four-fifths of the best-placed group's rate."
     elif lowest is None:
         yield "Too few people were shortlisted in testing to say whether the method holds any group back."

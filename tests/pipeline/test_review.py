@@ -1,5 +1,7 @@
 """`gap_sources`, `source.never` and `validity`, against pandas, SciPy and statsmodels."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +64,16 @@ def test_the_planted_feature_comes_first_and_the_points_add_up_to_the_gap(review
         assert total == pytest.approx(means[True] - means[False], abs=1e-6)
     exact_groups = set(reviewed.tables["exact_gap_sources"].group_name)
     assert {"(rare values)", "female × black"} <= exact_groups - set(gaps.group_name)
+
+
+def test_the_report_finds_gaps_that_run_both_ways(tmp_path):
+    people = applicants().dropna()
+    is_minority = people.id % 4 == 0
+    people["sex"] = np.where(is_minority == (people.job == "nurse"), "male", "female")
+    people["test"] -= is_minority
+    people["rating"] -= is_minority
+    page = study_of(people).report(tmp_path / "report.html").read_text()
+    assert re.search("sex minority score [3-9].* costs them most is “test”", page)
 
 
 def test_ten_points_are_a_deviation_and_each_item_has_its_own(reviewed):
