@@ -6,11 +6,13 @@ from typing import Any
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Font
+from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 
 SHEET_ROWS = 1_048_575
 """What Excel can hold under a header."""
+BOLD = Font(bold=True)
+WRAPPED = Alignment(wrap_text=True)
 LONGEST_TEXT = 255
 """Excel may show a longer cell in the text format as ####."""
 
@@ -24,16 +26,19 @@ def add_sheet(
     for place, width in enumerate(widths, 1):
         sheet.column_dimensions[get_column_letter(place)].width = width
 
-    def cell(value: Any, bold: bool = False) -> Any:
+    def cell(value: Any, width: int, bold: bool = False) -> Any:
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
         # Left to itself, openpyxl takes `=1+1` for a formula. The format keeps it text when someone edits the cell.
         text.data_type = "s"
         text.number_format = "@" if len(value) <= LONGEST_TEXT else "General"
-        text.font = Font(bold=bold)
+        if bold:
+            text.font = BOLD
+        if len(value) > width:
+            text.alignment = WRAPPED
         return text
 
-    sheet.append([cell(name, bold=True) for name in header])
+    sheet.append([cell(name, width, bold=True) for name, width in zip(header, widths, strict=True)])
     for row in rows:
-        sheet.append([cell(value) for value in row])
+        sheet.append(list(map(cell, row, widths)))

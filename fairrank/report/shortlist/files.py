@@ -2,18 +2,19 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from fairrank.errors import UsageError
 from fairrank.report import destination, template
 from fairrank.report.run import Row
-from fairrank.report.shortlist.content import LIMITS, Entry, Person, Pool, Shortlist
+from fairrank.report.shortlist.content import LIMITS, Person, Pool, Shortlist
 
 WIDTHS = {
     **{"rank": 7, "candidate_id": 22, "pool": 14, "occupation": 20, "score": 8, "tied": 6, "check": 30},
     **{"knock_out": 24, "reasons": 70, "met": 50, "in_part": 30, "not_found": 50, "quotes": 100},
-    **{"requirement": 50, "required": 10, "credit": 8, "quote": 110},
+    **{"requirement": 50, "kind": 10, "verdict": 10, "quote": 110},
 }
 """Of our own columns, in a workbook."""
 KEPT_WIDTH = 20
@@ -108,15 +109,19 @@ def _as_workbook(shortlist: Shortlist) -> bytes:
     columns = [name for name in rows[0] if name != "quotes"]  # They have a sheet of their own.
     add_sheet(book, SHEETS[0], columns, ([row[name] for name in columns] for row in rows), _widths(columns))
 
-    columns = [*_names(*next(shortlist.people)), *Entry._fields]
-    evidence = (
-        [*_names(pool, person).values(), *entry] for pool, person in shortlist.people for entry in person.evidence
-    )
-    add_sheet(book, SHEETS[1], columns, evidence, [10 if name == "met" else WIDTHS[name] for name in columns])
+    columns = [*_names(*next(shortlist.people)), "requirement", "kind", "verdict", "quote"]
+    add_sheet(book, SHEETS[1], columns, _evidence_rows(shortlist), _widths(columns))
     add_sheet(book, "Notes", ["note"], ([note] for note in shortlist.all_notes()), widths=[150])
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+def _evidence_rows(shortlist: Shortlist) -> Iterator[list[Any]]:
+    for pool, person in shortlist.people:
+        names = _names(pool, person).values()
+        for entry in person.evidence:
+            yield [*names, entry.requirement, "required" if entry.required else "preferred", entry.verdict, entry.quote]
 
 
 def _widths(columns: list[str]) -> list[int]:
