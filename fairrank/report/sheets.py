@@ -1,5 +1,6 @@
 """A sheet of a workbook, in which users' text stays text."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from openpyxl.utils import get_column_letter
 SHEET_ROWS = 1_048_575
 """What Excel can hold under a header."""
 BOLD = Font(bold=True)
-WRAPPED = Alignment(wrap_text=True)
+WRAPPED = Alignment(wrap_text=True, vertical="top")
+LINE_HEIGHT = 15
+MOST_LINES = 10
 LONGEST_TEXT = 255
 """Excel may show a longer cell in the text format as ####."""
 
@@ -40,5 +43,12 @@ def add_sheet(
         return text
 
     sheet.append([cell(name, width, bold=True) for name, width in zip(header, widths, strict=True)])
-    for row in rows:
+    for number, row in enumerate(map(list, rows), 2):
+        # Not every spreadsheet fits a row to its wrapped cells by itself.
+        if (lines := max(map(_lines, row, widths))) > 1:
+            sheet.row_dimensions[number].height = LINE_HEIGHT * min(lines, MOST_LINES)
         sheet.append(list(map(cell, row, widths)))
+
+
+def _lines(value: Any, width: int) -> int:
+    return len(textwrap.wrap(value, width)) if isinstance(value, str) and len(value) > width else 1
