@@ -1,14 +1,12 @@
 """Runs the steps on this machine's cores, with no JVM."""
 
 import os
-import tempfile
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Event, Lock
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,28 +17,13 @@ from fairrank.engines.pieces import (
     Step,
     Tables,
     dealt,
-    from_bytes,
     in_pieces,
     recut,
     run_step,
-    to_bytes,
     unshared_bucket,
 )
-from fairrank.engines.workers import Workers
-from fairrank.errors import writing_to
-
-MEMORY = 600_000_000
-"""Bytes of tables that are kept in memory. Further ones wait on disk."""
-
-
-class Stored(NamedTuple):
-    """A piece that waits in memory or on disk."""
-
-    name: str
-    bucket: int
-    load: Callable[[], pa.Table]
-    rows: int
-    nbytes: int
+from fairrank.engines.waiting import Memory, Spool, Stored
+from fairrank.engines.workers import Parcel, Workers
 
 
 class EmbeddedEngine(Engine):
@@ -50,7 +33,7 @@ class EmbeddedEngine(Engine):
 
     def __init__(self) -> None:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._bytes_in_memory = 0
+        self._memory = Memory()
         self._workers: Workers | None = None
 
     def warm_up(self, *modules: str) -> None:
@@ -85,11 +68,13 @@ class EmbeddedEngine(Engine):
         for argument, rows in inputs.items():
             for stored in self._in_buckets(rows):
                 buckets[stored.bucket].append(stored._replace(name=argument))
-        run = self._workers.run_step if heavy and self._workers else run_step
+        workers = self._workers if heavy else None
 
-        def run_bucket(bucket: int) -> Iterable[Piece]:
+        def run_bucket(bucket: int) -> Iterable[Piece | Parcel]:
+            if workers:
+                return workers.run_step(step, list(inputs), [stored.parcel() for stored in buckets[bucket]], bucket)
             pieces = (Piece(stored.name, bucket, stored.load()) for stored in buckets[bucket])
-            return run(step, list(inputs), pieces, bucket)
+            return run_step(step, list(inputs), pieces, bucket)
 
         result = self._run(run_bucket, sorted(buckets), collect)
         for name in merge.keys() & result.rows.keys():
@@ -150,9 +135,11 @@ class EmbeddedEngine(Engine):
         route = rows.route or _same
         return self.each_piece(lambda table: {"rows": route(table)}, rows)["rows"].held()
 
-    def _run(self, work: Callable[[int], Iterable[Piece]], numbers: Iterable[int], collect: Collection[str]) -> Result:
+    def _run(
+        self, work: Callable[[int], Iterable[Piece | Parcel]], numbers: Iterable[int], collect: Collection[str]
+    ) -> Result:
         """Calls `work` for each number, on a thread for each core, and keeps the pieces that it gives."""
-        spool = _Spool()
+        spool = Spool()
         interrupted = Event()
 
         def work_and_keep(number: int) -> list[Stored]:
@@ -160,7 +147,7 @@ class EmbeddedEngine(Engine):
             for piece in work(number):
                 if interrupted.is_set():
                     break
-                kept.append(self._keep(piece, spool))
+                kept.append(self._memory.keep(piece, spool))
             return kept
 
         tables = defaultdict(list)
@@ -182,43 +169,6 @@ class EmbeddedEngine(Engine):
             if name in collect:
                 result.collected[name] = [stored.load() for stored in pieces]
         return result
-
-    def _keep(self, piece: Piece, spool: "_Spool") -> Stored:
-        size = piece.table.nbytes
-        if self._bytes_in_memory + size > MEMORY:
-            load = spool.add(piece.table)
-        else:
-            load = partial(_same, piece.table)
-            self._count_bytes(size)
-            weakref.finalize(load, self._count_bytes, -size)
-        return Stored(piece.name, piece.bucket, load, len(piece.table), size)
-
-    def _count_bytes(self, size: int) -> None:
-        self._bytes_in_memory += size
-
-
-class _Spool:
-    """A temporary file with no name, so that not even a killed job leaves applicants' rows behind."""
-
-    def __init__(self) -> None:
-        self._file: IO[bytes] | None = None
-        self._lock = Lock()
-
-    def add(self, table: pa.Table) -> Callable[[], pa.Table]:
-        """Writes the table, and returns a function that reads it back."""
-        content = to_bytes(table)
-        with self._lock, writing_to(f"the temporary folder {tempfile.gettempdir()}"):
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            start = self._file.tell()
-            self._file.write(content)
-            self._file.flush()
-        return partial(self._read, start, len(content))
-
-    def _read(self, start: int, size: int) -> pa.Table:
-        assert self._file is not None
-        return from_bytes(os.pread(self._file.fileno(), size, start))
 
 
 def _as_rows(pieces: list[Stored]) -> Rows:

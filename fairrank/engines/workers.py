@@ -9,7 +9,9 @@ from concurrent.futures import Future
 from importlib import import_module
 from multiprocessing import resource_tracker
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
 
 from fairrank import storage
 from fairrank.engines.pieces import Piece, Step, from_bytes, run_step, to_bytes
@@ -27,6 +29,21 @@ LEAK_BYTES = 1_500_000_000
 """A worker that has grown by this much is replaced."""
 
 
+class Parcel(NamedTuple):
+    """A piece as bytes. Pickling a slice of a table would copy the whole table behind it."""
+
+    name: str
+    bucket: int
+    content: pa.Buffer
+    rows: int
+    nbytes: int
+    """Of the table."""
+
+    @classmethod
+    def of(cls, piece: Piece) -> Self:
+        return cls(piece.name, piece.bucket, to_bytes(piece.table), len(piece.table), piece.table.nbytes)
+
+
 class Workers:
     """A process for each core. They outlive a call, so that the next one in a notebook finds their imports made."""
 
@@ -39,10 +56,9 @@ class Workers:
         for _ in range(self._count):
             self._submit(_import, modules)
 
-    def run_step(self, step: Step, arguments: list[str], pieces: Iterable[Piece], bucket: int) -> Iterable[Piece]:
+    def run_step(self, step: Step, arguments: list[str], parcels: list[Parcel], bucket: int) -> list[Parcel]:
         """As `pieces.run_step`, in one of the processes."""
-        outputs = self._submit(_run_packed, step, arguments, _packed(pieces), bucket).result()
-        return _unpacked(outputs)
+        return self._submit(_run_parcels, step, arguments, parcels, bucket).result()
 
     def kill(self) -> None:
         self._executor().shutdown(wait=False, kill_workers=True)
@@ -63,17 +79,9 @@ class Workers:
         return get_reusable_executor(self._count, timeout=IDLE_SECONDS, initializer=_set_up, env=self._environment)
 
 
-def _packed(pieces: Iterable[Piece]) -> list[Piece]:
-    """The pieces with bytes in place of their tables. Pickling a slice would copy the whole table behind it."""
-    return [piece._replace(table=to_bytes(piece.table)) for piece in pieces]
-
-
-def _unpacked(pieces: Iterable[Piece]) -> Iterable[Piece]:
-    return (piece._replace(table=from_bytes(piece.table)) for piece in pieces)
-
-
-def _run_packed(step: Step, arguments: list[str], pieces: list[Piece], bucket: int) -> list[Piece]:
-    return _packed(run_step(step, arguments, _unpacked(pieces), bucket))
+def _run_parcels(step: Step, arguments: list[str], parcels: list[Parcel], bucket: int) -> list[Parcel]:
+    pieces = (Piece(parcel.name, bucket, from_bytes(parcel.content)) for parcel in parcels)
+    return [Parcel.of(piece) for piece in run_step(step, arguments, pieces, bucket)]
 
 
 def _import(modules: Iterable[str]) -> None:

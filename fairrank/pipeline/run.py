@@ -54,13 +54,12 @@ class Run:
         heavy: bool = False,
         merge: Mapping[str, Merge] = NO_MERGES,
         write: Collection[str] = (),
-        keep: Collection[str] = (),
         **arguments: Any,
     ) -> Result:
         """Runs a step on each bucket of the `Rows` among its arguments. The other arguments go to every bucket.
 
         `write` names tables of the lake that the step makes. Its tasks write their files, and `Run.write` publishes
-        them. The result does not hold their rows, unless `keep` names them too. `Engine.apply` explains the rest.
+        them. The result does not hold their rows. `Engine.apply` explains the rest.
         """
         inputs = {name: value for name, value in arguments.items() if isinstance(value, Rows)}
         step = partial(step, **{name: value for name, value in arguments.items() if name not in inputs})
@@ -71,7 +70,7 @@ class Run:
 
         writers = [self.lake.file_writer(table, **job_partition(table, self.log.run_id, self.job)) for table in write]
         self._unpublished_writers += writers
-        step = partial(_run_and_write, step, writers, keep)
+        step = partial(_run_and_write, step, writers)
         result = self.engine.apply(step, [*collect, *map(_files_of, write)], heavy, merge, **inputs)
         self._unpublished |= {table: WrittenFiles(result.records(_files_of(table))) for table in write}
         return result
@@ -165,13 +164,12 @@ def open_run(kind: type[AnyRun], lake: Lake, run_id: str, config: Config, inputs
                 lake.release(())
 
 
-def _run_and_write(step: Step, writers: Sequence[FileWriter], keep: Collection[str], **inputs: Any) -> Tables:
+def _run_and_write(step: Step, writers: Sequence[FileWriter], **inputs: Any) -> Tables:
     """Runs in a task. It gives a list of files in the place of each table that is written."""
     outputs = dict(step(**inputs))
     for writer in writers:
         name = writer.table.name
-        rows = outputs.get(name) if name in keep else outputs.pop(name, None)
-        if rows:
+        if rows := outputs.pop(name, None):
             outputs[_files_of(name)] = writer.write(rows)
     return outputs
 

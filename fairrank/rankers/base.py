@@ -34,6 +34,11 @@ class Ranker(Settings):
         """The ranker whose fit on all occupations `fit_occupation` wants as `pooled`."""
         return None
 
+    @property
+    def refines(self) -> "Ranker | None":
+        """The ranker whose fit on the same rows `refine` wants. A study that has both makes that fit once."""
+        return None
+
     @abstractmethod
     def fit(self, rows: TrainingSet) -> Fit:
         """Learns from the rows of one occupation, or of all."""
@@ -41,6 +46,10 @@ class Ranker(Settings):
     def fit_occupation(self, rows: TrainingSet, pooled: State | None, k: int) -> Fit:
         """Fits one occupation, for a shortlist of k. `pooled` was learnt on the first columns of `rows`."""
         return self.fit(rows)
+
+    def refine(self, first_fit: Fit, rows: TrainingSet, k: int) -> Fit:
+        """Gives what `fit_occupation` would, from the fit of the ranker that this one `refines`."""
+        raise NotImplementedError
 
     @abstractmethod
     def predict(self, state: State, features: Array) -> Array:

@@ -1,14 +1,17 @@
 """Fits the encoder, the scalers and the pre-processors."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
 from fairrank.arrays.types import Fit
 from fairrank.columns import records
 from fairrank.config.names import RARE
-from fairrank.engines import Result
+from fairrank.engines import Result, Tables
+from fairrank.engines.base import Route
 from fairrank.pipeline.study.state import StudyRun
 from fairrank.privacy import rare_names
 from fairrank.progress import say
@@ -34,12 +37,13 @@ def preprocess(run: StudyRun) -> None:
         splits=config.splits.count,
     )
     run.encoders = sample.encoders(counted.records("levels"), kinds, config.splits.count)
+    # Routing the examples in the task that makes them spares two passes over the largest table so far.
+    routes = run.example_routes if "train" in run.later_jobs else {}
     fitted = run.apply(
-        steps.preprocess,
+        partial(_preprocess_and_route, routes),
         collect=["usage"],
         heavy=True,
         write=["training_examples"],
-        keep=["training_examples"],
         sample=gathered["sample"],
         kinds=kinds,
         encoders=run.encoders,
@@ -55,7 +59,14 @@ def preprocess(run: StudyRun) -> None:
         causal_effects=fitted["causal_effects"],
     )
     run.keep_states(model_states)
-    run.handed_on["training_examples"] = fitted["training_examples"]
+    run.handed_on |= {name: fitted[name] for name in routes}
+
+
+def _preprocess_and_route(routes: Mapping[str, Route], **arguments: Any) -> Tables:
+    tables = dict(steps.preprocess(**arguments))
+    if examples := tables["training_examples"]:
+        tables |= {name: route(examples) for name, route in routes.items()}
+    return tables
 
 
 def _feature_usage(run: StudyRun, fitted: Result) -> pa.Table:

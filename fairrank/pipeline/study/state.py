@@ -1,7 +1,7 @@
 """What one job of a study hands to the next. A job that runs alone finds the same in the lake."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -10,15 +10,20 @@ import pyarrow.compute as pc
 from fairrank.arrays import states
 from fairrank.columns import sum_of
 from fairrank.engines import Result, Rows, Tables
+from fairrank.engines.base import Route
 from fairrank.pipeline.run import Run
 from fairrank.steps.buckets import Buckets
-from fairrank.steps.learn import sampling
+from fairrank.steps.learn import sampling, train
 from fairrank.steps.learn.groups import Plan
 from fairrank.steps.people import gather
 from fairrank.trained import Parts
 
 TEXT_FIT_ROWS = 10_000
 """The rows in a bucket of fits, if they have texts."""
+RANKER_FIT_ROWS = 10_000
+"""Rankers are fitted one by one, so small buckets cost nothing and keep the cores equally busy."""
+POOLED_EXAMPLES = "pooled examples"
+OWN_EXAMPLES = "own examples"
 SHIPPED_BYTES = 32_000_000
 """Models up to this size are sent to the people's buckets with the step, so that no row has to move."""
 
@@ -89,6 +94,19 @@ class StudyRun(Run):
         """What all occupations share, for each split."""
         rows = self.fetch("model_states", ["split", "state"], part="encoder")
         return [states.load(state) for state in rows.sort_by("split")["state"].to_pylist()]
+
+    @cached_property
+    def example_routes(self) -> dict[str, Route]:
+        """How `training_examples` reach the rankers that serve all occupations, and those of single occupations."""
+        routes: dict[str, Route] = {POOLED_EXAMPLES: partial(train.to_pooled_fits, config=self.config)}
+        if any(method.ranker.per_occupation and method.ranker.learns for method in self.config.learners):
+            occupations = self.fit_buckets(self.plan.studied, RANKER_FIT_ROWS)
+            routes[OWN_EXAMPLES] = partial(train.to_occupation_fits, config=self.config, occupations=occupations)
+        return routes
+
+    def take_examples(self, name: str) -> Rows:
+        """The examples in the buckets of one of the `example_routes`."""
+        return self.handed_on.pop(name, None) or self.read("training_examples").by(self.example_routes[name])
 
     def fit_buckets(self, sizes: Mapping[str, int], bucket_rows: int, most_rows: int | None = None) -> Buckets:
         """A layout for the samples of these occupations, each of which has at most `most_rows` rows.

@@ -1,31 +1,25 @@
 """Trains the rankers, and stores what their training rows looked like."""
 
-from functools import partial
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.engines import Result, Rows
 from fairrank.errors import UsageError
 from fairrank.pipeline.study import preprocess
-from fairrank.pipeline.study.state import StudyRun
+from fairrank.pipeline.study.state import OWN_EXAMPLES, POOLED_EXAMPLES, StudyRun
 from fairrank.steps.learn import train as steps
 from fairrank.steps.score import baseline
 from fairrank.trained import Description
-
-BUCKET_ROWS = 10_000
-"""Rankers are fitted one by one, so small buckets cost nothing and keep the cores equally busy."""
 
 
 def train(run: StudyRun) -> None:
     """Fits the pooled rankers first, since the rankers of single occupations start from them."""
     if "feature_usage" not in run.log.rows["preprocess"]["row_counts"]:
         raise UsageError(f"An earlier release made the examples of the run {run.log.run_id}: run `preprocess` first")
-    examples = run.take("training_examples")
-    pooled = _train_pooled(run, examples)
+    pooled = _train_pooled(run)
     results = [pooled]
-    if any(method.ranker.per_occupation and method.ranker.learns for method in run.config.learners):
-        results.append(_train_each_occupation(run, examples, pooled))
+    if OWN_EXAMPLES in run.example_routes:
+        results.append(_train_each_occupation(run, pooled))
 
     def from_all_fits(table: str, *more: pa.Table) -> Rows:
         return run.engine.union(*(result[table] for result in results), *more)
@@ -41,28 +35,25 @@ def train(run: StudyRun) -> None:
     run.keep_states(model_states)
 
 
-def _train_pooled(run: StudyRun, examples: Rows) -> Result:
+def _train_pooled(run: StudyRun) -> Result:
     """The rankers that serve all occupations, or from which the occupations' own start."""
     return run.apply(
         steps.train_pooled,
         collect=["starts"],
         heavy=True,
-        examples=examples.by(partial(steps.to_pooled_fits, config=run.config)),
+        examples=run.take_examples(POOLED_EXAMPLES),
         kinds=run.log.feature_kinds,
         encoders=run.encoders,
         config=run.config,
     )
 
 
-def _train_each_occupation(run: StudyRun, examples: Rows, pooled: Result) -> Result:
-    route = partial(
-        steps.to_occupation_fits, config=run.config, occupations=run.fit_buckets(run.plan.studied, BUCKET_ROWS)
-    )
+def _train_each_occupation(run: StudyRun, pooled: Result) -> Result:
     return run.apply(
         steps.train_each,
         heavy=True,
-        examples=examples.by(route),
-        learnt=run.model_states("preprocess").by(route),
+        examples=run.take_examples(OWN_EXAMPLES),
+        learnt=run.model_states("preprocess").by(run.example_routes[OWN_EXAMPLES]),
         starts={(row["fit"], row["split"]): row["state"] for row in pooled.records("starts")},
         kinds=run.log.feature_kinds,
         encoders=run.encoders,

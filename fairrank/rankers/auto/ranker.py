@@ -57,14 +57,20 @@ class Auto(Ranker):
     def starts_from(self) -> Ranker:
         return self.scorecard.model_copy(update={"per_occupation": False})
 
+    @property
+    def refines(self) -> Ranker:
+        return self.scorecard
+
     def fit(self, rows: TrainingSet) -> Fit:
         return self.fit_occupation(rows, None, k=10)
 
     def fit_occupation(self, rows: TrainingSet, pooled: State | None, k: int) -> Fit:
-        scorecard_fit = self.scorecard.fit_occupation(rows, pooled, k)
-        if scorecard_fit.status != "fitted":
-            return scorecard_fit
-        outcome = self._improve(scorecard_fit.state, rows, k)
+        return self.refine(self.scorecard.fit_occupation(rows, pooled, k), rows, k)
+
+    def refine(self, first_fit: Fit, rows: TrainingSet, k: int) -> Fit:
+        if first_fit.status != "fitted":
+            return first_fit
+        outcome = self._improve(first_fit.state, rows, k)
         choices = []
         for budget in sorted({*FRONTIER, self.budget}):
             choices.extend(outcome.search.records(budget, applied=budget == self.budget))

@@ -4,13 +4,13 @@ A factor is positive, so no curve is reversed, and a column without points has n
 unchanged scorecard's score.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import expit
 
 from fairrank.arrays.types import Array, State
 from fairrank.rankers.auto.groups import Competition
@@ -40,6 +40,8 @@ CUT_OFF_STEPS = 3
 """The Newton steps that find the cut-off of the soft top."""
 LONGEST_CUT_OFF_STEP = 3
 """The furthest that one such step may go, in units of SOFTNESS."""
+LONGEST_LOG_ODDS = 600
+"""Longer odds would overflow."""
 
 
 class Reshaping(NamedTuple):
@@ -137,7 +139,7 @@ class _Objective:
         """Returns the loss and its gradient at `position`, which holds each factor times its segment's reach."""
         factors = position / self._reach
         score = self._centred(self._points @ factors)
-        spread = max(score.std(), TINY)
+        spread = max(math.sqrt(score @ score / len(score)), TINY)
         score /= spread
         top = _soft_top(score, self._places)
         top_loss = self._loss_of_top(top, strength)
@@ -179,9 +181,11 @@ def _soft_top(score: Array, places: float) -> Array:
     whole_places = min(len(score), max(1, round(places)))
     people_below = len(score) - whole_places
     cut_off = np.partition(score, people_below)[people_below]
+    # Moving the cut-off multiplies everyone's odds alike, so the slow exponential is taken once.
+    odds_against = np.exp(np.minimum((cut_off - score) / SOFTNESS, LONGEST_LOG_ODDS))
     for _ in range(CUT_OFF_STEPS):
-        top = expit((score - cut_off) / SOFTNESS)
+        top = 1 / (1 + odds_against)
         filled = top.sum()
-        step = np.log(filled / places) * filled / max(top @ (1 - top), TINY)
-        cut_off += SOFTNESS * min(max(step, -LONGEST_CUT_OFF_STEP), LONGEST_CUT_OFF_STEP)
-    return expit((score - cut_off) / SOFTNESS)
+        step = math.log(filled / places) * filled / max(filled - top @ top, TINY)
+        odds_against *= math.exp(min(max(step, -LONGEST_CUT_OFF_STEP), LONGEST_CUT_OFF_STEP))
+    return 1 / (1 + odds_against)

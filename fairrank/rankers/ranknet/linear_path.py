@@ -67,9 +67,6 @@ def fit_linear(
     `pooled_slopes` gives that line on the first columns, and is empty without a pooled ranker. Whatever the `controls`
     (controls × rows) explain is taken out first.
     """
-    from scipy.special import ndtri
-    from scipy.stats import rankdata
-
     width = features.shape[1]
     flags = is_flag(features)
     flag_family = np.where(np.arange(width) < len(pooled_slopes), SHARED_FLAGS, OCCUPATIONS_FLAGS)
@@ -77,14 +74,12 @@ def fit_linear(
     line = np.pad(pooled_slopes, (0, width - len(pooled_slopes)))
     pool = np.unique(pool, return_inverse=True)[1]
 
-    # Only the target's order counts, as in RankNet, so that one huge score cannot bend the line.
-    normal_scores = ndtri((rankdata(target) - 0.5) / len(target))
-    table = np.column_stack([features, features @ line, pooled_scores, normal_scores])
-    table -= _pool_means(table, pool)
+    table = np.column_stack([features, features @ line, pooled_scores, normal_scores(target)])
+    table -= pool_means(table, pool)
     freedom = len(pool) - pool.max() - 1
     # A few rows cannot tell controls from features, and the controls would leave nothing to learn from.
     if 0 < len(controls) < freedom / 4:
-        table -= _explained_by(controls.T - _pool_means(controls.T, pool), table)
+        table -= _explained_by(controls.T - pool_means(controls.T, pool), table)
         if table[:, TARGET].std() < 1e-9:
             return Path(np.zeros(width), 0.0)
         freedom -= len(controls)
@@ -122,7 +117,15 @@ def _weight_of_pooled_curves(table: Array, weights: Array, target_spread: float)
     return float(np.clip(curves @ residual / (curves @ curves + 1e-9), 0, max(line_weight, 0)))
 
 
-def _pool_means(table: Array, pool: Array) -> Array:
+def normal_scores(target: Array) -> Array:
+    """Only the target's order counts, as in RankNet, so that one huge score cannot bend the line."""
+    from scipy.special import ndtri
+
+    _, level, counts = np.unique(target, return_inverse=True, return_counts=True)
+    return ndtri((np.cumsum(counts) - counts / 2) / len(target))[level]
+
+
+def pool_means(table: Array, pool: Array) -> Array:
     """Gives each row the means of its pool."""
     from scipy.sparse import csr_array
 

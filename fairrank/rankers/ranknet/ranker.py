@@ -18,6 +18,7 @@ from fairrank.arrays.segments import affine
 from fairrank.arrays.types import Array, Column, Fit, State, TrainingSet
 from fairrank.rankers import blanks
 from fairrank.rankers.base import Ranker
+from fairrank.rankers.ranknet.leftovers import has_leftovers
 from fairrank.rankers.ranknet.linear_path import fit_linear, is_flag, slopes
 from fairrank.rankers.ranknet.network import Penalty, fit_network, network_scores
 from fairrank.rankers.ranknet.pairs import NO_PAIRS, has_pairs, sample_pairs
@@ -119,7 +120,7 @@ class RankNet(Ranker):
 
     def _network_helps(self, rows: TrainingSet, lead: float) -> bool:
         """Whether it orders held-out pairs better than the path, in the first column, by `lead` standard errors."""
-        if len(rows) < LEAST_FOR_NETWORK:
+        if len(rows) < LEAST_FOR_NETWORK or not has_leftovers(rows.most_instructive(TRIAL_ROWS)):
             return False
         rng = np.random.default_rng(rows.seed)
         # Whole pools are held out where there are several, since pairs come from one pool.

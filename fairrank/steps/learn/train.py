@@ -148,14 +148,27 @@ def train_each(
             config,
         )
         rows = replace(rows, threshold=its_examples["threshold"].fill_null(-np.inf)[0].as_py())
-        open_rows = without_rare_values(rows) if any(method.ranker.is_open for method in methods) else rows
+        fits = _fit_each([method.ranker for method in methods], rows, pooled_states, config.k[0])
         for method in methods:
-            ranker = method.ranker
-            start = pooled_states.get(ranker.starts_from) if ranker.starts_from else None
-            fit = ranker.fit_occupation(open_rows if ranker.is_open else rows, start, config.k[0])
             key = {"method": method.name, "split": split, "occupation": occupation}
-            results.add([key], "ranker", ranker, fit, rows, parts["scaler"])
+            results.add([key], "ranker", method.ranker, fits[method.ranker], rows, parts["scaler"])
     return results.tables()
+
+
+def _fit_each(
+    rankers: Sequence[Ranker], rows: TrainingSet, pooled_states: Mapping[Ranker, State], k: int
+) -> dict[Ranker, Fit]:
+    """Fits the rankers to one occupation. Those that refine another's fit come last."""
+    open_rows = without_rare_values(rows) if any(ranker.is_open for ranker in rankers) else rows
+    fits: dict[Ranker, Fit] = {}
+    for ranker in sorted(rankers, key=lambda ranker: ranker.refines is not None):
+        its_rows = open_rows if ranker.is_open else rows
+        if ranker.refines in fits:
+            fits[ranker] = ranker.refine(fits[ranker.refines], its_rows, k)
+        else:
+            start = pooled_states.get(ranker.starts_from) if ranker.starts_from else None
+            fits[ranker] = ranker.fit_occupation(its_rows, start, k)
+    return fits
 
 
 def untrained(config: Config) -> dict[str, pa.Table]:
