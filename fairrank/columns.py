@@ -80,6 +80,11 @@ def encode(column: Any) -> tuple[Array, tuple[str, ...]]:
     return codes, tuple(encoded.dictionary.take(order).to_pylist())
 
 
+def repeated(texts: Sequence[str | None], codes: Array) -> pa.Array:
+    """The column `texts[codes]`, in which no text is copied."""
+    return pa.array(texts, pa.string()).dictionary_encode().take(codes)
+
+
 def combined(*codes: Array) -> Array:
     """Numbers from 0 the combinations of codes that occur, in their sorted order. A code may be UNKNOWN."""
     combination = np.zeros(len(codes[0]), np.int64)

@@ -44,7 +44,8 @@ def fit_scaler(features: Array, score: Array, clip: bool, threshold: float | Non
 
 def scale_features(state: State, features: Array) -> Array:
     """Fills blanks with the training median, and scales each column."""
-    filled = np.where(np.isnan(features), state["median"], features)
+    is_blank = np.isnan(features)
+    filled = np.where(is_blank, state["median"], features) if is_blank.any() else features
     return _scale(state, filled, state["low"], state["span"])
 
 
@@ -67,7 +68,9 @@ def relevance(state: State, score: Array) -> Array:
 def _scale(state: State, values: Array, low: Array, span: Array) -> Array:
     # What was constant in training says nothing, whatever it holds later.
     varies = span > 0
-    scaled = np.where(varies, (values - low) / np.where(varies, span, 1), 0)
+    scaled = (values - low) / np.where(varies, span, 1)
+    if not varies.all():
+        scaled = np.where(varies, scaled, 0)
     return np.clip(scaled, *state["clip"]) if "clip" in state else scaled
 
 

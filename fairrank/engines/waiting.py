@@ -14,7 +14,7 @@ from fairrank.engines.pieces import Piece, from_bytes, to_bytes
 from fairrank.engines.workers import Parcel
 from fairrank.errors import writing_to
 
-MEMORY = 200_000_000
+MEMORY = 400_000_000
 """Bytes of tables that are kept in memory. Further ones wait on disk."""
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack
 
 from fairrank.arrays.types import Array, Column, State
-from fairrank.columns import unpacked
+from fairrank.columns import single, unpacked
 from fairrank.features import KINDS
 from fairrank.features.base import as_level
 
@@ -31,6 +31,14 @@ def layout(kinds: Mapping[str, str], parts: Mapping[str, State]) -> list[Column]
     return columns
 
 
+def columns_by_feature(columns: Iterable[Column]) -> dict[str, list[int]]:
+    """Returns the numbers of each feature's columns."""
+    numbers: dict[str, list[int]] = {}
+    for number, column in enumerate(columns):
+        numbers.setdefault(column.feature, []).append(number)
+    return numbers
+
+
 class _Flags(NamedTuple):
     """The flags of some rows, with the levels of each feature that they stand for."""
 
@@ -45,9 +53,11 @@ class Features:
     def __init__(self, table: pa.Table, kinds: Mapping[str, str], ages: bool = False) -> None:
         self._kinds = {name: KINDS[kind] for name, kind in kinds.items()}
         self.values: dict[str, pa.Array] = {}
+        stores = {kind.stored_in for kind in self._kinds.values()}
+        packed = {store: single(table[store]) for store in stores if store in table.column_names}
         for name, kind in self._kinds.items():
-            if kind.stored_in in table.column_names:
-                self.values |= unpacked(table[kind.stored_in], [name])
+            if kind.stored_in in packed:
+                self.values |= unpacked(packed[kind.stored_in], [name])
             if ages and kinds[name] == "date":
                 self.values[name] = pc.subtract(table["date"].combine_chunks(), self.values[name])
         self._latest_flags: _Flags | None = None
@@ -70,6 +80,10 @@ class Features:
             latest = _Flags(rows, wanted, matrix)
             self._latest_flags = latest
         return without(latest.matrix, parts["muted"]["flags"]) if parts.get("muted") else latest.matrix
+
+    @cached_property
+    def is_filled(self) -> dict[str, Array]:
+        return {name: values.is_valid().to_numpy(zero_copy_only=False) for name, values in self.values.items()}
 
     @cached_property
     def _prepared(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import with_columns
+from fairrank.columns import conformed, single, with_columns
 from fairrank.config.files import numbered_joins, with_absolute_paths
 from fairrank.config.sources import Source
 from fairrank.errors import InputError, UsageError
@@ -70,26 +70,34 @@ def inputs(
         yield engine_inputs
 
 
-def in_input_order(rows: pa.Table) -> pa.Table:
-    """Sorts rows by the file and the row that they came from."""
-    if len(rows) and not rows["row_number"].null_count:
-        files = rows["source_file"].dictionary_encode().combine_chunks().dictionary
-        if len(files) == 1:  # The usual case, in which no text has to be compared.
-            return rows.take(np.argsort(rows["row_number"].to_numpy(), kind="stable"))
-    return rows.take(pc.sort_indices(rows, [("source_file", "ascending"), ("row_number", "ascending")]))
+def in_input_order(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Gives rows these columns, and sorts them by the file and the row that they came from."""
+    # Texts that repeat stay as their codes, which are far quicker to sort and to convert.
+    coded = {field.name: field for field in rows.schema if pa.types.is_dictionary(field.type)}
+    rows = conformed(rows, pa.schema(coded.get(field.name, field) for field in schema))
+    if len(rows) and not rows["row_number"].null_count and len(pc.unique(rows["source_file"])) == 1:
+        return rows.take(np.argsort(rows["row_number"].to_numpy(), kind="stable"))
+    places = pa.table({"file": rows["source_file"].cast(pa.string()), "row": rows["row_number"]})
+    return rows.take(pc.sort_indices(places, [("file", "ascending"), ("row", "ascending")]))
 
 
 def as_pandas(rows: pa.Table, like: Any = None) -> pd.DataFrame:
     """Converts rows to pandas. If `like` is the DataFrame that they were made from, they get its index."""
-    if "candidate_id" in rows.column_names:
-        # Arrow looks for equal texts to share, which for ids takes longer than ranking them.
-        frame = with_columns(rows, candidate_id=None).to_pandas(maps_as_pydicts="strict")
-        frame = frame.assign(candidate_id=rows["candidate_id"].to_numpy())
-    else:
-        frame = rows.to_pandas(maps_as_pydicts="strict")
-    if isinstance(like, pd.DataFrame) and len(like) == len(frame):
-        return frame.set_axis(like.index)
-    return frame
+    index = like.index if isinstance(like, pd.DataFrame) and len(like) == len(rows) else None
+    frame = pd.DataFrame({name: _as_series(name, rows[name]) for name in rows.column_names}, copy=False)
+    return frame if index is None else frame.set_axis(index, copy=False)
+
+
+def _as_series(name: str, column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_dictionary(column.type):
+        coded = single(column)
+        texts = np.array([*coded.dictionary.to_pylist(), None], object)
+        return pd.Series(texts[coded.indices.fill_null(-1).to_numpy()], dtype=object, copy=False)
+    if column.null_count == len(column) and (pa.types.is_string(column.type) or pa.types.is_map(column.type)):
+        return pd.Series(np.empty(len(column), object), dtype=object, copy=False)
+    # Arrow looks for equal texts to share, which for ids takes longer than ranking them.
+    series = column.to_pandas(maps_as_pydicts="strict", deduplicate_objects=name != "candidate_id")
+    return series if series.dtype == object else series.copy()  # Arrow's own numbers cannot be written to.
 
 
 def pools_of(person: str, frame: Any) -> pa.Table:
@@ -118,7 +126,8 @@ def _as_arrow(data: Any, name: str, source: Source) -> pa.Table:
 
 def _from_pandas(frame: pd.DataFrame, source: Source) -> pa.Table:
     """Converts the columns that the source names. A named index counts as a column."""
-    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    if index_names := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(index_names)
     join_keys = [key for join in source.join for key in (*join.key, *join.their_key)]
     second_file = [*source.sensitive, getattr(source, "sensitive_id", None) or ""]
     wanted = set(map(header_key, [*TableReader(source).wanted.columns, *join_keys, *second_file]))

@@ -108,7 +108,7 @@ def parsed(
     tallies = {name: tallied.records(name) for name in tally.MERGES}
     input_profile = profile(tallies, source, known_kinds, trained or Conventions())
     check_pool_size(input_profile.largest_pool)
-    buckets = Buckets.for_cores(input_profile.sizes, engine.cores, with_text="text" in input_profile.kinds.values())
+    buckets = Buckets.for_cores(input_profile.sizes, engine.cores, input_profile.kinds)
 
     def parse_and_route(rows: pa.Table) -> pa.Table:
         return buckets.by_pool(parse(rows, source, input_profile))

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import Field
 
 from fairrank.arrays.types import Settings, unknown_name
-from fairrank.columns import conformed
 from fairrank.config import Config, checked
 from fairrank.config.documents import PathPattern
 from fairrank.config.sources import Source
@@ -178,7 +177,7 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
         engine.release([rows])
         if callers_data.is_spark(data):
             return engine.frame(rows, schema)  # type: ignore[attr-defined]
-        ordered = callers_data.in_input_order(conformed(engine.collect(rows), schema))
+        ordered = callers_data.in_input_order(engine.collect(rows), schema)
     if wants_reasons:
         return callers_data.as_pandas(with_words(ordered))
     return callers_data.as_pandas(ordered, like=data if table == "scores" else None)

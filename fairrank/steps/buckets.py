@@ -20,6 +20,9 @@ TEXT_WEIGHT = 4
 """A bucket holds this many times fewer rows if they have texts."""
 NARROW_ROWS = 5
 """And this many times more if they are only a few numbers each."""
+USUAL_COLUMNS = 40
+"""It holds fewer rows, in proportion, if their features make more columns than this."""
+COLUMNS_A_CATEGORY = 4
 LEAST_WEIGHT = 200
 """Even a tiny occupation brings its models along, so it counts as this many rows."""
 LARGEST_POOL = 2_000_000
@@ -52,10 +55,10 @@ class Buckets:
         self._spans = np.array([*spans, 1])
 
     @classmethod
-    def for_cores(cls, sizes: Mapping[str, int], cores: int, with_text: bool = False) -> Self:
+    def for_cores(cls, sizes: Mapping[str, int], cores: int, kinds: Mapping[str, str]) -> Self:
         """A layout that keeps the cores busy. It is for steps whose results do not depend on which occupations meet."""
         total = sum(max(size, LEAST_WEIGHT) for size in sizes.values())
-        weight = TEXT_WEIGHT if with_text else 1
+        weight = max(width_weight(kinds), TEXT_WEIGHT if "text" in kinds.values() else 1)
         return cls(sizes, min(BUCKET_ROWS // weight, max(LEAST_BUCKET_ROWS // weight, total // cores + LEAST_WEIGHT)))
 
     @classmethod
@@ -98,6 +101,12 @@ class Buckets:
 
 KEYED_APPLICATION = ["key", "candidate_id"]
 """The columns that name an application among rows that `by_pool_name` sent."""
+
+
+def width_weight(kinds: Mapping[str, str]) -> int:
+    """How many rows of the usual width a row with features of these kinds counts as."""
+    columns = sum(COLUMNS_A_CATEGORY if kind == "category" else 1 for kind in kinds.values())
+    return columns // USUAL_COLUMNS + 1
 
 
 def bucket_count(rows: int | None) -> int:

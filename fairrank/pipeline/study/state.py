@@ -12,7 +12,7 @@ from fairrank.columns import sum_of
 from fairrank.engines import Result, Rows, Tables
 from fairrank.engines.base import Route
 from fairrank.pipeline.run import Run
-from fairrank.steps.buckets import Buckets
+from fairrank.steps.buckets import BUCKET_ROWS, Buckets, width_weight
 from fairrank.steps.learn import sampling, train
 from fairrank.steps.learn.groups import Plan
 from fairrank.steps.people import gather
@@ -83,7 +83,9 @@ class StudyRun(Run):
         """One layout of the pools for all jobs, so that people stay where they are."""
         occupations = self.read("candidates", ["occupation"])
         sizes = self.apply(_occupation_sizes, merge={"sizes": sum_of("counts")}, rows=occupations).records("sizes")
-        return Buckets.for_cores({row["values"]: row["counts"] for row in sizes}, self.engine.cores, self._has_text)
+        return Buckets.for_cores(
+            {row["values"]: row["counts"] for row in sizes}, self.engine.cores, self.log.feature_kinds
+        )
 
     @cached_property
     def plan(self) -> Plan:
@@ -115,12 +117,12 @@ class StudyRun(Run):
         """
         representative_rows = self.config.sampling.occupation_rows
         most_rows = most_rows or max(representative_rows, sampling.learning_rows(self.config, len(self.plan.sizes)))
-        bucket_rows = max(representative_rows, TEXT_FIT_ROWS if self._has_text else bucket_rows)
+        kinds = self.log.feature_kinds
+        bucket_rows = min(
+            TEXT_FIT_ROWS if "text" in kinds.values() else bucket_rows, BUCKET_ROWS // width_weight(kinds)
+        )
+        bucket_rows = max(representative_rows, bucket_rows)
         return Buckets.of_whole_occupations({name: min(size, most_rows) for name, size in sizes.items()}, bucket_rows)
-
-    @property
-    def _has_text(self) -> bool:
-        return "text" in self.log.feature_kinds.values()
 
     def _for_later_jobs(self) -> list[Rows]:
         measured = self.measured.rows.values() if self.measured else ()

@@ -36,11 +36,10 @@ def has_leftovers(rows: TrainingSet) -> bool:
     residual = judgement - explained
 
     clipped = columns.clip(-FARTHEST, FARTHEST)
-    products = _squared_z(
-        np.column_stack([np.ones(len(rows)), clipped]), np.hstack([clipped, clipped**2 - 1]), residual
-    )
+    ones = np.ones_like(path)
+    products = _squared_z(np.hstack([ones, clipped]), np.hstack([clipped, clipped**2 - 1]), residual)
     # Where columns are near-copies, as after LFR, what counts may be their small differences.
-    differences = _squared_z(np.ones_like(path), columns @ np.linalg.eigh(columns.T @ columns).eigenvectors, residual)
+    differences = _squared_z(ones, columns @ np.linalg.eigh(columns.T @ columns).eigenvectors, residual)
     clearest = max(products.max(), differences.max())
     is_beyond_chance = clearest > ndtri(FALSE_ALARMS / 2 / (products.size + differences.size)) ** 2
     return bool(is_beyond_chance and clearest * residual.var() > LEAST_GAIN * (explained @ explained))

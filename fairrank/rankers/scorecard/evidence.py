@@ -37,7 +37,10 @@ class Evidence:
         self._design = regression.design
         self._pooled = pooled
         self._mean = alone.mean.copy()
-        self._covariance = alone.covariance.copy()
+        self._first_covariance = alone.covariance
+        self._revisions = np.empty_like(alone.covariance)
+        """R, with a row for each term that has gone. The covariance is now the first one less RᵀR."""
+        self._gone = 0
         self._prior_variance = alone.variance
         self._is_kept = np.ones(len(pooled), dtype=bool)
         # An ordinary number must improve the fit by more than chance would, by the BIC.
@@ -58,10 +61,20 @@ class Evidence:
 
     def _drop(self, positions: Array) -> None:
         """Revises the belief in the other weights, given that these are zero."""
-        gain = np.linalg.solve(self._covariance[np.ix_(positions, positions)], self._covariance[positions]).T
-        self._mean -= gain @ self._mean[positions]
-        self._covariance -= gain @ self._covariance[positions]
+        # Rewriting the whole covariance each time would take most of a wide scorecard's fit.
+        earlier = self._revisions[: self._gone]
+        with_all_terms = self._first_covariance[positions] - earlier[:, positions].T @ earlier
+        inverse_root = np.linalg.inv(np.linalg.cholesky(with_all_terms[:, positions]))
+        revision = inverse_root @ with_all_terms
+        self._mean -= (inverse_root @ self._mean[positions]) @ revision
+        self._revisions[self._gone : self._gone + len(positions)] = revision
+        self._gone += len(positions)
         self._is_kept[positions] = False
+
+    def _covariance(self, positions: Array) -> Array:
+        """Among these terms, given that those which have gone are zero."""
+        revisions = self._revisions[: self._gone, positions]
+        return self._first_covariance[np.ix_(positions, positions)] - revisions.T @ revisions
 
     def _tests(self) -> list[_Test]:
         """Returns a test for each category, list and text, each other column, and each level that tells a group."""
@@ -83,7 +96,8 @@ class Evidence:
         if self._pooled[levels].any():
             return np.inf
         levels = self._still_kept(levels)
-        estimate, error = unshrunk(self._mean[levels], self._covariance[levels, levels], self._prior_variance[levels])
+        uncertainty = self._covariance(levels).diagonal()
+        estimate, error = unshrunk(self._mean[levels], uncertainty, self._prior_variance[levels])
         best_level = (estimate**2 / error).max() - ndtri(STRICT_P / 2 / len(levels)) ** 2
         return max(self._against_none(levels) - ODDS, float(best_level))
 
@@ -91,7 +105,8 @@ class Evidence:
         """A column stays if its trend is clear, or its bends are, or it counts in the pooled scorecard."""
         trend = terms.trend
         bar = self._strict_bar if tells_group else self._usual_bar
-        estimate, error = unshrunk(self._mean[trend], self._covariance[trend, trend], self._prior_variance[trend])
+        uncertainty = self._covariance(np.array([trend]))[0, 0]
+        estimate, error = unshrunk(self._mean[trend], uncertainty, self._prior_variance[trend])
         margin = max(estimate**2 / error - bar, self._against_none(terms.bends) - self._strict_bar)
         # A pooled fit has one control for all occupations, so a little bias can reach a proxy there.
         least_pooled_weight = FROM_POOLED / 2 if tells_group else 0
@@ -107,7 +122,7 @@ class Evidence:
         positions = self._still_kept(positions)
         if len(positions) == 0:
             return 0.0
-        root, is_lower = cho_factor(self._covariance[positions][:, positions], check_finite=False)
+        root, is_lower = cho_factor(self._covariance(positions), check_finite=False)
         narrowing = np.log(self._prior_variance[positions] / root.diagonal() ** 2).sum()
         mean = self._mean[positions]
         return float(mean @ cho_solve((root, is_lower), mean, check_finite=False) - narrowing)

@@ -76,8 +76,11 @@ def without_named(cells: pa.Array, named: Sequence[str]) -> pa.Array:
 
 def without_codes(values: pa.Array, kind: str, codes: Sequence[float]) -> pa.Array:
     """Blanks a column's codes, and the dates that databases write for an unknown one."""
-    if codes and kind in KINDS_WITH_CODES:
-        values = blanked(values, pc.is_in(values, pa.array(codes, pa.float64())))
+    if codes and kind in KINDS_WITH_CODES and values.null_count < len(values):
+        # Most codes lie beyond all the values, and need no search.
+        extent = pc.min_max(values).as_py()
+        if near_codes := [code for code in codes if extent["min"] <= code <= extent["max"]]:
+            values = blanked(values, pc.is_in(values, pa.array(near_codes, pa.float64())))
     if kind == "date":
         values = blanked(values, _is_no_date(values.to_numpy(zero_copy_only=False)))
     return values

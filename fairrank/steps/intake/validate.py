@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import Array
-from fairrank.columns import APPLICATION, joined, records, sum_of, with_columns
+from fairrank.columns import APPLICATION, joined, records, single, sum_of, with_columns
 from fairrank.engines import Merge, Tables
 from fairrank.errors import InputError
 from fairrank.steps.intake import expectations, first_place, stages
@@ -62,15 +62,22 @@ def require_sound(rows: pa.Table) -> None:
 def copy_numbers_of(rows: pa.Table) -> Array:
     """Numbers one id's rows in a pool from 1, in the order of `_preference`. Only the first is used."""
     copy_numbers = np.ones(len(rows), int)
-    keys = joined(rows, APPLICATION).dictionary_encode()
-    distinct_keys = len(keys.dictionary)
-    if distinct_keys + keys.null_count == len(rows):
+    sharing_an_id = _repeats(single(rows["candidate_id"]).dictionary_encode())
+    if len(sharing_an_id) == 0:
         return copy_numbers
-    application = keys.indices.fill_null(distinct_keys).to_numpy()
-    has_key = application < distinct_keys
-    repeated = np.flatnonzero((np.bincount(application)[application] > 1) & has_key)
-    copy_numbers[repeated] = places(application[repeated], -_preference(rows.take(repeated)))
+    keys = joined(rows.select(APPLICATION).take(sharing_an_id), APPLICATION).dictionary_encode()
+    copies = _repeats(keys)
+    if len(copies):
+        repeated = sharing_an_id[copies]
+        copy_numbers[repeated] = places(keys.indices.take(copies).to_numpy(), -_preference(rows.take(repeated)))
     return copy_numbers
+
+
+def _repeats(values: pa.DictionaryArray) -> Array:
+    """The rows whose value another row has too. Null is no value."""
+    null = len(values.dictionary)
+    codes = values.indices.fill_null(null).to_numpy()
+    return np.flatnonzero((np.bincount(codes)[codes] > 1) & (codes != null))
 
 
 def _preference(rows: pa.Table) -> Array:

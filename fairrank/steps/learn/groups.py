@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
@@ -66,7 +67,7 @@ class Plan:
             untrained=tuple((row["split"], row["occupation"]) for row in untrained),
         )
 
-    @property
+    @cached_property
     def studied(self) -> dict[str, int]:
         """The sizes of the occupations that are not skipped."""
         return {name: size for name, size in self.sizes.items() if name not in self.skipped}

@@ -12,7 +12,7 @@ from fairrank.applications import Applications
 from fairrank.arrays import scaling
 from fairrank.arrays.types import Array, Column, State
 from fairrank.errors import InputError
-from fairrank.features.encoder import layout
+from fairrank.features.encoder import columns_by_feature, layout
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.rankers import Ranker
 from fairrank.rankers.match import MINIMUMS, PREFERRED, TITLE
@@ -21,8 +21,10 @@ from fairrank.trained import Parts
 LEAST_ROWS = 20
 """A smaller input may lack a feature throughout by chance."""
 UNITS = {"category": "value", "list": "item", "text": "term"}
-SHARE_ROWS = 300
-"""About so many rows are enough to find the features' shares in a score."""
+SHARE_ROWS = (50, 300)
+"""The features' shares in a score are found from about so many rows, or fewer if that would exceed SHARE_CELLS."""
+SHARE_CELLS = 20_000_000
+FEATURES_AT_A_TIME = 25
 Counts = Sequence[Mapping[str, Any]]
 """Rows that `count` gave."""
 
@@ -52,40 +54,46 @@ def count(people: Applications, rows: Array, parts: Parts, flags: csr_array) -> 
     """
     columns = layout(people.kinds, parts)
     matrix = people.features.matrix(rows, parts["encoder"])
+    width = matrix.shape[1]
     scaler = parts["scaler"]
     lowest, highest = (scaler["low"] + edge * scaler["span"] for edge in scaling.CLIP)
+    is_in_range = (matrix >= lowest) & (matrix <= highest)
+    numbers_of = columns_by_feature(columns)
     for feature, kind in people.kinds.items():
-        is_of_feature = np.array([column.feature == feature for column in columns], bool)
-        its_columns = np.flatnonzero(is_of_feature[: matrix.shape[1]])
-        its_flags = np.flatnonzero(is_of_feature[matrix.shape[1] :])
-        values = matrix[:, its_columns]
-        if kind in UNITS:
-            is_usable = (values == 1).any(axis=1)
-        else:
-            is_usable = ((values >= lowest[its_columns]) & (values <= highest[its_columns])).any(axis=1)
-        if len(its_flags):
+        numbers = numbers_of.get(feature, [])
+        its_columns = [number for number in numbers if number < width]
+        its_flags = [number - width for number in numbers if number >= width]
+        is_usable = (matrix[:, its_columns] == 1 if kind in UNITS else is_in_range[:, its_columns]).any(axis=1)
+        if its_flags:
             is_usable |= flags[:, its_flags].sum(axis=1) > 0
         # Format 1 stored no shares, so there the features count alike.
         share = parts["shares"].get(feature, 0) if "shares" in parts else 1 / len(people.kinds)
         yield {
             "feature": feature,
             "rows": len(rows),
-            "filled": len(rows) - people.features.values[feature].take(rows).null_count,
-            "usable": int(is_usable.sum()),
-            "levels": [column.level for column in columns if column.feature == feature and column.level],
+            "filled": np.count_nonzero(people.features.is_filled[feature][rows]),
+            "usable": np.count_nonzero(is_usable),
+            "levels": [columns[number].level for number in numbers if columns[number].level],
             "share": float(share),
         }
 
 
 def shares(ranker: Ranker, state: State, features: Array, columns: Sequence[Column]) -> State:
     """Returns each feature's share in the spread of the scores: how far they move when it is the same for everyone."""
-    features = features[:: len(features) // SHARE_ROWS + 1]
+    numbers_of = columns_by_feature(columns)
+    affordable_rows = SHARE_CELLS // (len(numbers_of) * len(columns) + 1)
+    features = features[:: len(features) // int(np.clip(affordable_rows, *SHARE_ROWS)) + 1]
     scores = ranker.predict(state, features)
-    movements = {}
-    for feature in dict.fromkeys(column.feature for column in columns):
-        is_of_feature = [column.feature == feature for column in columns]
-        levelled = np.where(is_of_feature, features.mean(axis=0), features)
-        movements[feature] = (scores - ranker.predict(state, levelled)).var()
+    means = features.mean(axis=0)
+    names = list(numbers_of)
+    movements: dict[str, float] = {}
+    for start in range(0, len(names), FEATURES_AT_A_TIME):
+        batch = names[start : start + FEATURES_AT_A_TIME]
+        levelled = np.tile(features.T, len(batch)).T
+        for rows, name in zip(np.split(levelled, len(batch)), batch, strict=True):
+            rows[:, numbers_of[name]] = means[numbers_of[name]]
+        changes = ranker.predict(state, levelled).reshape(len(batch), -1) - scores
+        movements.update(zip(batch, changes.var(axis=1), strict=True))
     total = sum(movements.values()) or 1
     return {feature: np.array(round(movement / total, 4)) for feature, movement in movements.items()}
 

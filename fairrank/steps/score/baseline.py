@@ -138,13 +138,15 @@ def _baselines_of(feature: watched.Watched, occupations: Occupations, pool: Arra
 
 
 def _spread(values: Any, pool: Array) -> Spread:
-    """A one-way analysis of variance by pool, of `values` that are rows × levels."""
+    """A one-way analysis of variance by pool, of `values` that are one column, or sparse rows × levels."""
     _, pool, sizes = np.unique(pool, return_inverse=True, return_counts=True)
-    values = csr_array(values, dtype=float)
+    values = values.astype(float)
     rows = len(pool)
     squares = (sizes**2).sum()
-    membership = csr_array((np.ones(rows), (pool, np.arange(rows))))
-    pool_totals = (membership @ values).toarray()
+    if isinstance(values, np.ndarray):
+        pool_totals = np.bincount(pool, values[:, 0])[:, None]
+    else:
+        pool_totals = (csr_array((np.ones(rows), (pool, np.arange(rows)))) @ values).toarray()
     mean = pool_totals.sum(axis=0) / rows
     variance = ((values**2).sum(axis=0) - rows * mean**2).clip(0) / (rows - 1)
     between_pools = (pool_totals**2 / sizes[:, None]).sum(axis=0) - rows * mean**2

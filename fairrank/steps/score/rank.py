@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import Array
-from fairrank.columns import APPLICATION, records, sum_of, with_columns
+from fairrank.columns import records, repeated, single, sum_of, with_columns
 from fairrank.engines import Merge, Tables
 from fairrank.steps.buckets import check_pool_size
 from fairrank.steps.intake import stages
@@ -122,20 +122,26 @@ def _scores(
 ) -> pa.Table:
     """The rows of `scores`. `how_ranked` has a row for each occupation."""
     optional = [name for name in ("kept", "eligible", "failed", "check") if name in people.table.column_names]
-    columns = [*APPLICATION, "source_file", "row_number", *optional]
+    columns = ["candidate_id", "row_number", *optional]
+    same_for_all = np.zeros(len(people), int)
     without_knock_outs = {} if people.source.requires else {"eligible": True}
     # Beside the final rank, the blind score would show who was moved up, and so who is protected.
     is_hidden = np.full(len(people), model.method.reranker is not None)
     return with_columns(
         people.table.select(columns),
-        model_run_id=pa.scalar(model.run_id, pa.string()),
-        method=model.method.name,
+        occupation=repeated(people.occupations, people.occupation),
+        pool=repeated(people.pool_names, people.pool_name),
+        source_file=single(people.table["source_file"]).dictionary_encode(),
+        model_run_id=repeated([model.run_id], same_for_all),
+        method=repeated([model.method.name], same_for_all),
         rank=rank,
         pool_size=np.bincount(people.pool)[people.pool],
         predicted_score=pa.array(predicted, mask=is_hidden | np.isinf(predicted)),
         tied=pa.array(tied, mask=is_hidden),
         **without_knock_outs,
-        **{name: how_ranked[name].take(people.occupation) for name in how_ranked.column_names},
+        ranked_by=repeated(how_ranked["ranked_by"].to_pylist(), people.occupation),
+        fallback=repeated(how_ranked["fallback"].to_pylist(), people.occupation),
+        estimates_group=how_ranked["estimates_group"].take(people.occupation),
     )
 
 

@@ -1,7 +1,7 @@
 """What each feature adds to each score."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from fairrank.applications import Applications
 from fairrank.arrays.types import Array, Column, State
 from fairrank.columns import APPLICATION, firsts, map_distinct, single, stacked, with_columns
 from fairrank.features import KINDS
+from fairrank.features.encoder import columns_by_feature
 from fairrank.features.listed import SEPARATOR
 from fairrank.steps.learn.scorecards import spelt
 from fairrank.trained import Parts, TrainedMethod
@@ -54,18 +55,16 @@ class Points:
         estimates_group = ranker.estimates_group(parts["ranker"])
         self._estimates_group[rows] = estimates_group
         columns = model.columns(parts)
-        features = list(dict.fromkeys(column.feature for column in columns))
-        feature_of_column = np.array([features.index(column.feature) for column in columns], int)
+        numbers_of = columns_by_feature(columns)
         for block, inputs in model.inputs(self._people, rows, parts):
             exact_points = model.points(parts, inputs)
             if exact_points is not None:
-                for number, feature in enumerate(features):
-                    its_columns = np.flatnonzero(feature_of_column == number)
+                for feature, its_columns in numbers_of.items():
                     self._blocks[feature].append(_exact_block(rows[block], inputs, exact_points, columns, its_columns))
             elif self._estimate and ranker.learns:
                 self._is_estimate[rows] = True
-                estimated = _shapley(partial(model.predict, parts), inputs, feature_of_column, parts["scaler"])
-                for feature, points in zip([*features, BASELINE], estimated.T, strict=True):
+                estimated = _shapley(partial(model.predict, parts), inputs, numbers_of.values(), parts["scaler"])
+                for feature, points in zip([*numbers_of, BASELINE], estimated.T, strict=True):
                     self._blocks[feature].append(Block(rows[block], points))
             elif estimates_group:
                 self._blocks[WHOLE].append(Block(rows[block], model.predict(parts, inputs)))
@@ -78,7 +77,9 @@ class Points:
         rows = np.concatenate([block.rows for block in blocks])
         points = np.concatenate([block.points for block in blocks])
         is_unknown = np.isnan(points)
-        items = pa.concat_arrays([block.items or pa.nulls(len(block.rows), ITEMS) for block in blocks])
+        items = pa.nulls(len(rows), ITEMS)
+        if any(block.items for block in blocks):
+            items = pa.concat_arrays([block.items or pa.nulls(len(block.rows), ITEMS) for block in blocks])
         return with_columns(
             self._people.table.select([*APPLICATION, "source_file", "row_number"]).take(rows),
             feature=feature,
@@ -118,7 +119,7 @@ def versus_pool(points: Array, pool: Array) -> Array:
     return np.where(others > 0, points - mean_of_others, 0)
 
 
-def _exact_block(rows: Array, inputs: Array, points: Array, columns: Sequence[Column], its_columns: Array) -> Block:
+def _exact_block(rows: Array, inputs: Array, points: Array, columns: Sequence[Column], its_columns: list[int]) -> Block:
     """One feature's points. `inputs` and `points` are rows × `columns`, of which it has the numbers `its_columns`."""
     its_points = points[:, its_columns]
     items = None
@@ -137,14 +138,17 @@ def _earning_items(present: Array, points: Array, columns: Sequence[Column]) -> 
     return pa.MapArray.from_arrays(row_starts, words, pa.array(points[row, weightiest_first[place]]))
 
 
-def _shapley(predict: Callable[[Array], Array], inputs: Array, feature_of_column: Array, scaler: State) -> Array:
-    """Estimates each feature's points by sampled Shapley values, as rows × features.
+def _shapley(predict: Callable[[Array], Array], inputs: Array, features: Iterable[list[int]], scaler: State) -> Array:
+    """Estimates each feature's points by sampled Shapley values, as rows × `features`, each of which is some columns.
 
     One more column holds the score of someone with the training medians and no flags, so a row adds up to its score.
     """
     import torch
     from captum.attr import ShapleyValueSampling
 
+    feature_of_column = np.zeros(inputs.shape[1], int)
+    for number, its_columns in enumerate(features):
+        feature_of_column[its_columns] = number
     scaled_medians = (scaler["median"] - scaler["low"]) / np.where(scaler["span"] > 0, scaler["span"], 1)
     average_applicant = np.zeros((1, inputs.shape[1]))
     average_applicant[0, : len(scaled_medians)] = scaled_medians
