@@ -1,5 +1,6 @@
 """Measures what work costs: a command with its whole process tree, or a call in this process."""
 
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +14,11 @@ import psutil
 
 ROOT = Path(__file__).resolve().parent.parent
 SUBMIT = str(ROOT / "spark-submit.sh")
+HEAP = ("--master", "local[*]", "--driver-memory", "4g")
+COMMANDS = {"embedded": [sys.executable, "-P", "-m", "fairrank.jobs"], "spark": [SUBMIT, *HEAP]}
+"""How each engine's commands start."""
+ENGINES = {name: COMMANDS[name] for name in os.environ.get("ENGINES", "embedded spark").split()}
+"""Those that are timed."""
 SECONDS_BETWEEN_SAMPLES = 0.25
 
 
@@ -58,7 +64,8 @@ def measure(command: Sequence[object]) -> Cost:
                     cpu_seconds_by_pid[member.pid] = times.user + times.system
                     if member.name().startswith("python"):
                         largest_python_bytes = max(largest_python_bytes, peak_bytes(member.pid))
-        time.sleep(SECONDS_BETWEEN_SAMPLES)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(SECONDS_BETWEEN_SAMPLES)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(

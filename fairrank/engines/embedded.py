@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from threading import Event, Lock
 from typing import Any
 
 import pyarrow as pa
 
+from fairrank import progress
 from fairrank.columns import conformed
 from fairrank.engines.base import NO_MERGES, Engine, Merge, Merger, Result, Rows
 from fairrank.engines.pieces import (
@@ -54,7 +56,7 @@ class EmbeddedEngine(Engine):
             for place, tables in enumerate(read(tasks[number])):
                 yield from dealt(tables, unshared_bucket(number, place))
 
-        return self._run(read_task, range(len(tasks)), collect)
+        return self._run(read_task, dict.fromkeys(range(len(tasks)), 1), collect)
 
     def apply(
         self,
@@ -76,7 +78,8 @@ class EmbeddedEngine(Engine):
             pieces = (Piece(stored.name, bucket, stored.load()) for stored in buckets[bucket])
             return run_step(step, list(inputs), pieces, bucket)
 
-        result = self._run(run_bucket, sorted(buckets), collect)
+        sizes = {bucket: sum(stored.rows for stored in buckets[bucket]) for bucket in sorted(buckets)}
+        result = self._run(run_bucket, sizes, collect)
         for name in merge.keys() & result.rows.keys():
             merger = Merger(merge[name])
             for part in self.pieces(result[name]):
@@ -87,6 +90,7 @@ class EmbeddedEngine(Engine):
     def each_piece(self, step: Callable[[pa.Table], Tables], rows: Rows, collect: Collection[str] = ()) -> Result:
         numbered_tables = enumerate(recut(self.pieces(rows)))
         turn = Lock()
+        rows_done: list[int] = []
 
         def work_until_done(_thread: int) -> Iterator[Piece]:
             while True:
@@ -95,8 +99,10 @@ class EmbeddedEngine(Engine):
                 if table is None:
                     return
                 yield from dealt(step(table), place)
+                rows_done.append(len(table))
 
-        return self._run(work_until_done, range(self.cores), collect)
+        with progress.step(lambda: sum(rows_done) / rows.count if rows.count else None):
+            return self._run(work_until_done, dict.fromkeys(range(self.cores), 1), collect)
 
     def query(self, sql: str, rows: Rows, schema: pa.Schema) -> list[dict[str, Any]]:
         import duckdb  # Slow to import, and most jobs need none.
@@ -136,11 +142,12 @@ class EmbeddedEngine(Engine):
         return self.each_piece(lambda table: {"rows": route(table)}, rows)["rows"].held()
 
     def _run(
-        self, work: Callable[[int], Iterable[Piece | Parcel]], numbers: Iterable[int], collect: Collection[str]
+        self, work: Callable[[int], Iterable[Piece | Parcel]], sizes: Mapping[int, int], collect: Collection[str]
     ) -> Result:
-        """Calls `work` for each number, on a thread for each core, and keeps the pieces that it gives."""
+        """Calls `work` for each key of `sizes`, on a thread for each core, and keeps the pieces that it gives."""
         spool = Spool()
         interrupted = Event()
+        sizes_done: list[int] = []
 
         def work_and_keep(number: int) -> list[Stored]:
             kept = []
@@ -148,13 +155,14 @@ class EmbeddedEngine(Engine):
                 if interrupted.is_set():
                     break
                 kept.append(self._memory.keep(piece, spool))
+            sizes_done.append(sizes[number])
             return kept
 
         tables = defaultdict(list)
         threads = ThreadPoolExecutor(self.cores)
         try:
-            for kept in threads.map(work_and_keep, numbers):
-                for stored in kept:
+            with progress.step(lambda: sum(sizes_done) / max(sum(sizes.values()), 1)):
+                for stored in chain.from_iterable(threads.map(work_and_keep, sizes)):
                     tables[stored.name].append(stored)
         except KeyboardInterrupt:
             interrupted.set()

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
@@ -20,7 +20,7 @@ from fairrank.lake.tables import Table
 from fairrank.locations import local_path
 
 if TYPE_CHECKING:
-    from deltalake.transaction import AddAction
+    from deltalake.transaction import AddAction, RemoveAction
 
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 """How a folder's name spells null."""
@@ -72,6 +72,25 @@ class FileWriter:
             is_one_stretch = numbers[-1] - numbers[0] + 1 == len(numbers)
             part = rows.slice(numbers[0], len(numbers)) if is_one_stretch else rows.take(numbers)
             yield {**self.partition, **{name: part[name][0].as_py() for name in varying}}, part
+
+
+class StoredFile(NamedTuple):
+    """One of a table's files, as Delta's log has it."""
+
+    path: str
+    """Within the table's folder."""
+    size: int
+    partition: dict[str, Any]
+
+    def opened(self, lake: str, table: str) -> pq.ParquetFile:
+        location = f"{lake}/{table}/{self.path}"
+        return pq.ParquetFile(local_path(location) or pa.BufferReader(storage.read(location)))
+
+    def remove_action(self) -> "RemoveAction":
+        from deltalake.transaction import RemoveAction
+
+        values = {name: None if value is None else str(value) for name, value in self.partition.items()}
+        return RemoveAction(self.path, True, int(time.time() * 1000), self.size, values)
 
 
 @dataclass(frozen=True)

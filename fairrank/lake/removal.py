@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,12 +15,15 @@ import pyarrow.compute as pc
 from fairrank.columns import records, with_columns
 from fairrank.engines import Tables
 from fairrank.lake import erasures
+from fairrank.lake.files import FileWriter, StoredFile, WrittenFiles
 from fairrank.lake.store import TABLES_AT_ONCE, Lake
 from fairrank.lake.tables import tables
 from fairrank.privacy import rare_names
 
 NAMING_RARE_GROUPS = ("exact_impact_ratios", "exact_funnel", "exact_realised_impact", "exact_scoring_rates")
 """The tables that show a rare group under its real name."""
+ROWS_A_FILE = 100_000
+"""A larger file is rewritten in parts, so that it need not fit into memory."""
 
 
 class Trace(NamedTuple):
@@ -70,20 +74,46 @@ def trace(lake: Lake, ids: Collection[str]) -> dict[str, list[Trace]]:
 def erase(lake: Lake, ids: Collection[str], traces_by_table: dict[str, list[Trace]]) -> None:
     """Bars the people from later jobs, and removes the rows that `trace` found from the tables and their files."""
     people = pa.array(ids, pa.string())
-
-    def without_people(rows: pa.Table) -> pa.Table:
-        return rows.filter(pc.invert(pc.is_in(rows["candidate_id"], people)))
-
     # First, so that after a crash no retry can read them in again.
     erasures.bar(lake, ids)
     # Before `rare_groups` loses their rows.
     forget_names(lake, set(ids))
     for table, traces in traces_by_table.items():
-        for run_id in sorted({trace.run_id for trace in traces}):
-            # A delete would put the ids into the transaction log, with the text of its predicate.
-            rewrite(lake, table, run_id, without_people)
+        if traces:
+            _take_out(lake, table, sorted({trace.run_id for trace in traces}), people)
     # Also where nothing matched: replaced files, and those of killed jobs, may hold them.
     _for_each_table(lake.vacuum, [name for name, table in tables().items() if table.holds_ids])
+
+
+def _take_out(lake: Lake, table: str, run_ids: Sequence[str], people: pa.Array) -> None:
+    """Rewrites the files that hold these people. A delete would put their ids into the log, with its predicate."""
+    files = lake.plain_files(table, run_ids)
+    if files is None:
+        for run_id in run_ids:
+            rewrite(lake, table, run_id, partial(_without, people))
+        return
+    rewritten = lake.engine.produce(
+        files, partial(_rewrite_file, lake.file_writer(table), people), collect=["old", "new"]
+    )
+    old_paths = {row["path"] for row in rewritten.records("old")}
+    lake.swap_files(table, [file for file in files if file.path in old_paths], WrittenFiles(rewritten.records("new")))
+    lake.release(())
+
+
+def _rewrite_file(writer: FileWriter, people: pa.Array, file: StoredFile) -> Iterator[Tables]:
+    """Runs in a task. If the file holds any of the people, it writes the other rows to a new one."""
+    with file.opened(writer.lake, writer.table.name) as stored:
+        ids = stored.read(["candidate_id"], use_threads=False)
+        if len(_without(people, ids)) == len(ids):
+            return
+        yield {"old": pa.table({"path": [file.path]})}
+        for batch in stored.iter_batches(ROWS_A_FILE, use_threads=False):
+            if others := _without(people, pa.table(batch)):
+                yield {"new": replace(writer, partition=file.partition).write(others)}
+
+
+def _without(people: pa.Array, rows: pa.Table) -> pa.Table:
+    return rows.filter(pc.invert(pc.is_in(rows["candidate_id"], people)))
 
 
 def forget_names(lake: Lake, ids: Collection[str]) -> None:

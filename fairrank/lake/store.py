@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from deltalake import DeltaTable, Schema
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import create_table_with_add_actions
@@ -19,7 +21,7 @@ from fairrank.engines import Engine, Rows
 from fairrank.engines.embedded import EmbeddedEngine
 from fairrank.errors import FairrankError, StorageError, UsageError, writing_to
 from fairrank.lake import locks
-from fairrank.lake.files import FileWriter, WrittenFiles
+from fairrank.lake.files import FileWriter, StoredFile, WrittenFiles
 from fairrank.lake.tables import checked_format, lake_location, tables
 from fairrank.locations import local_path, object_store
 
@@ -118,6 +120,31 @@ class Lake:
         """In one commit, replaces the rows of a partition. With no partition, replaces the table."""
         written = rows if isinstance(rows, WrittenFiles) else self._written(table, rows, partition)
         return self._commit(table, written, {name: [value] for name, value in partition.items()})
+
+    def plain_files(self, table: str, run_ids: Collection[str]) -> list[StoredFile] | None:
+        """These runs' files, or None unless the tasks can read and replace each by itself."""
+        delta = self.delta(table) if self.tasks_write else None
+        # With deletion vectors or mapped columns, a file does not hold what the table does.
+        if delta is None or delta.protocol().min_reader_version > 1:
+            return None
+        actions = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "partition"])
+        of_runs = actions.filter(pc.field("partition", "run_id").isin(list(run_ids)))
+        return [
+            StoredFile(unquote(file["path"]), file["size_bytes"], file["partition"]) for file in of_runs.to_pylist()
+        ]
+
+    def swap_files(self, table: str, old: Sequence[StoredFile], new: WrittenFiles) -> None:
+        """In one commit, puts new files in the place of some of the table's. The old ones stay until `vacuum`."""
+        actions: list[Any] = [*(file.remove_action() for file in old), *new.add_actions()]
+        with self._committing(table):
+            delta = self.delta(table)
+            assert delta is not None
+            # If the answer to the commit is lost, the client's retry conflicts with it. The check below tells.
+            with suppress(CommitFailedError):
+                delta.create_write_transaction(actions, "append", delta.schema(), list(tables()[table].partitions))
+            delta.update_incremental()
+            if {_file_name(file.path) for file in old}.intersection(map(_file_name, delta.file_uris())):
+                raise FairrankError(f"Could not replace files of the table {table}; repeat the command")
 
     def replace_all(self, contents: Mapping[str, Content], run_id: str, job: str) -> dict[str, Commit]:
         """Replaces a job's rows in each of these tables, several at a time."""

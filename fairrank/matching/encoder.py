@@ -13,7 +13,7 @@ from xxhash import xxh128
 from fairrank.arrays.types import Array
 from fairrank.errors import UsageError
 from fairrank.locations import absolute
-from fairrank.progress import say
+from fairrank.progress import say, showing
 
 WEIGHTS = "model.safetensors"
 """The one format of weights that holds no code."""
@@ -69,6 +69,7 @@ def _folder(name: str, revision: str | None) -> Path:
     return folder
 
 
+@showing("encoder")
 def _from_hub(name: str, revision: str | None) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -8,8 +8,10 @@ from fairrank.lake import erasures, holds, locks, removal
 from fairrank.lake.removal import Trace
 from fairrank.lake.store import Lake
 from fairrank.pipeline.id_files import IdFile
+from fairrank.progress import showing
 
 
+@showing("erase")
 def erase(lake: Lake, listed: IdFile, dry_run: bool = False) -> str:
     """Removes the listed people who are not held, and returns an account of it."""
     lake.require_runs()

@@ -9,6 +9,7 @@ from fairrank.errors import UsageError
 from fairrank.lake import holds, locks, removal
 from fairrank.lake.store import Lake
 from fairrank.pipeline.id_files import IdFile
+from fairrank.progress import showing
 
 LOCK = "_holds"
 """No run can have this id."""
@@ -26,6 +27,7 @@ def hold_people(lake: Lake, listed: IdFile) -> str:
     return account
 
 
+@showing("hold")
 def hold_pool(lake: Lake, pool: str) -> str:
     with _locked(lake):
         people = holds.applicants_to(lake, [pool])

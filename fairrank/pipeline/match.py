@@ -22,7 +22,7 @@ from fairrank.matching.requirements import Job, Opening, Synonyms
 from fairrank.matching.summary import features_of
 from fairrank.matching.texts import Cell
 from fairrank.pipeline.other_files import document_buckets
-from fairrank.progress import say
+from fairrank.progress import say, showing
 from fairrank.rankers.match import POINTS, Match
 from fairrank.sources.documents import extract, folder
 from fairrank.steps.intake.keys import with_key_routed
@@ -52,6 +52,7 @@ class Matched(NamedTuple):
     encoder: str | None
 
 
+@showing("match")
 def match(job_path: str, resumes: str, matching: Matching, leaving_out: Path | None = None) -> Matched:
     """Ranks the files in the folder `resumes`. The job's own file is none of them, nor is the one `leaving_out`."""
     job_path = absolute(job_path)

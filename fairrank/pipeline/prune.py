@@ -11,11 +11,13 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import tables
 from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.promote import aliases
+from fairrank.progress import showing
 
 LAKES_OWN_TABLES = ("erasures", "erasure_key", "holds")
 """They belong to no run, and must outlive all of them."""
 
 
+@showing("prune")
 def prune(lake: Lake, run_id: str | None, older_than: float | None, people_only: bool = False) -> str:
     """Removes one run, or all that started over `older_than` days ago, and returns an account of it.
 

@@ -10,6 +10,7 @@ from fairrank.errors import FairrankError, UsageError
 from fairrank.lake.store import Lake
 from fairrank.pipeline import score, scoring_runs
 from fairrank.pipeline.scoring_runs import ScoringRun
+from fairrank.progress import showing
 from fairrank.steps.buckets import TEXT_WEIGHT, bucket_count, by_pool_name
 from fairrank.steps.intake.parse import parse
 from fairrank.steps.score import replay as steps
@@ -21,6 +22,7 @@ FAULTS = {
 }
 
 
+@showing("replay")
 def replay(lake: Lake, run_id: str) -> str:
     """Returns an account of the agreement, or fails with an account of the differences."""
     scoring = scoring_runs.named(lake, run_id)

@@ -21,7 +21,7 @@ from fairrank.lake.runlog import STUDY, RunLog, open_counts
 from fairrank.lake.store import Commit, Content, Lake, job_partition
 from fairrank.lake.tables import check_name, tables
 from fairrank.pipeline.promote import aliases
-from fairrank.progress import say
+from fairrank.progress import say, showing
 from fairrank.sources.inputs import Inputs
 
 
@@ -124,7 +124,8 @@ class Run:
         self._commits = {}
         started = time.monotonic()
         say(f"{label} ...")
-        job(self)
+        with showing(label):
+            job(self)
         self.lake.release(self._for_later_jobs())
         counts = open_counts(self.job, {name: self._commits[name].rows for name in tables() if name in self._commits})
         written = ", ".join(f"{table} {count:,}" for table, count in counts.items() if count)

@@ -23,7 +23,7 @@ from fairrank.pipeline.other_files import with_documents
 from fairrank.pipeline.promote import resolved
 from fairrank.pipeline.run import Run, open_run
 from fairrank.pipeline.scoring_runs import ScoringRun
-from fairrank.progress import say
+from fairrank.progress import say, showing
 from fairrank.sources.base import Reader
 from fairrank.sources.documents import folder
 from fairrank.sources.inputs import Inputs
@@ -149,6 +149,7 @@ def _score(
     run.write(**drift.tables(scored.table("drift"), model), validation_results=validated.validation_results)
 
 
+@showing("rank")
 def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: bool, origin: dict[str, Any]) -> Any:
     """Returns the `table` called `scores`, `reasons` or `evidence` as a DataFrame, for the methods of `Model`.
 

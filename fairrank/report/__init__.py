@@ -8,6 +8,7 @@ from typing import Any
 
 from fairrank.lake.sql import Queries
 from fairrank.lake.store import Lake
+from fairrank.progress import showing
 from fairrank.report import formats
 from fairrank.report.run import find_run
 
@@ -21,6 +22,7 @@ def template(name: str) -> Any:
     return pages.get_template(name)
 
 
+@showing("report")
 def render(queries: Queries, run_id: str | None) -> str:
     """The report of a study, an audit or a scoring run; by default, of the study that finished last."""
     # These are slow to import, and a job that only prints its summary needs none of them.
@@ -32,6 +34,7 @@ def render(queries: Queries, run_id: str | None) -> str:
     return template(f"{run.kind}.html").render(variables, run=run, charts=charts, say=sentences, notices=notices)
 
 
+@showing("dossier")
 def write_dossier(lake: Lake, study: str, method: str | None, out: Path, exact: bool = False) -> Path:
     """Writes the dossier of the study that has this id or alias."""
     from fairrank.pipeline.promote import resolved

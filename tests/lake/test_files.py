@@ -10,6 +10,7 @@ from deltalake.exceptions import CommitFailedError
 
 from fairrank.engines.spark import store as spark_store
 from fairrank.engines.spark.files import hadoop_encrypts
+from fairrank.lake import removal
 from fairrank.lake.files import WrittenFiles
 from fairrank.lake.store import Lake
 from fairrank.pipeline.startup import Startup
@@ -107,3 +108,21 @@ def test_encryption_that_only_hadoop_knows_of_is_noticed(spark):
         assert hadoop_encrypts(spark, "s3://hr-data/lake") and not hadoop_encrypts(spark, "s3://other/lake")
     finally:
         hadoop_settings.unset(setting)
+
+
+@pytest.mark.parametrize("writer", ["Python", "Delta for Spark"])
+def test_erase_rewrites_only_the_files_that_hold_the_person(spark, engine, writer, tmp_path):
+    people = RANKINGS.set_column(0, "candidate_id", pa.array(["zq7 goes", "zq7 stays", "zz", "zq7 goes"]))
+    (tmp_path / "_locks").mkdir()
+    with Startup("spark").lake(str(tmp_path)) as (lake, _):
+        lake.tasks_write = writer == "Python"
+        lake.replace("rankings", people, run_id=RUN_ID)
+    [untouched] = files_holding(tmp_path, "zq7 stays")
+
+    with Startup(engine).lake(str(tmp_path)) as (lake, _):
+        removal.erase(lake, ["zq7 goes"], removal.trace(lake, ["zq7 goes"]))
+    assert files_holding(tmp_path, "zq7 goes") == []
+    assert files_holding(tmp_path, "zq7 stays") == [untouched]
+    assert stored(Lake(str(tmp_path))) == expected(RUN_ID, people[1:3])
+    table = spark.read.format("delta").load(str(tmp_path / "rankings"))
+    assert sorted(map(tuple, table.select("run_id", *people.column_names).collect())) == expected(RUN_ID, people[1:3])

@@ -18,6 +18,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from fairrank import progress
 from fairrank.engines.base import NO_MERGES, Engine, Merge, Result, Rows
 from fairrank.engines.pieces import PIECE_ROWS, Piece, Step, Tables, from_bytes, recut
 from fairrank.engines.spark import tasks
@@ -209,7 +210,7 @@ class SparkEngine(Engine):
         """One Spark job runs the step, caches what it made, and brings the driver its part."""
         outputs = self._cache(outputs)
         result = Result(self._nothing())
-        with writing_to("Spark's temporary folder (spark.local.dir)"):
+        with writing_to("Spark's temporary folder (spark.local.dir)"), progress.step(self._share_of_tasks_done):
             result.collected = _fetched(outputs.where(F.col("name").isin(CONTENTS, *collect)))
         contents = defaultdict(list)
         for entry in result.records(CONTENTS):
@@ -223,6 +224,14 @@ class SparkEngine(Engine):
                 nbytes=sum(entry["nbytes"] for entry in entries),
             )
         return result
+
+    def _share_of_tasks_done(self) -> float | None:
+        """Of the stages that are running. A Connect client cannot ask."""
+        if self.is_connect:
+            return None
+        tracker = self.spark.sparkContext.statusTracker()
+        stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
+        return sum(stage.numCompletedTasks for stage in stages) / max(sum(stage.numTasks for stage in stages), 1)
 
     def _merge(self, result: Result, merges: Mapping[str, Merge]) -> None:
         """One task merges the buckets' parts, so that the driver gets as much of a hundred buckets as of one."""

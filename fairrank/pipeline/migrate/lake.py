@@ -6,10 +6,11 @@ from fairrank.lake.store import Lake
 from fairrank.lake.tables import format_version
 from fairrank.pipeline.migrate.format_1 import from_format_1
 from fairrank.pipeline.migrate.format_2 import from_format_2
-from fairrank.progress import say
+from fairrank.progress import say, showing
 from fairrank.sources.inputs import Inputs
 
 
+@showing("migrate")
 def migrate(lake: Lake, inputs: Inputs) -> None:
     """Brings a lake of an earlier format up to date.
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairrank.errors import UsageError
+from fairrank.progress import showing
 from fairrank.report import destination, template
 from fairrank.report.run import Row
 from fairrank.report.shortlist.content import LIMITS, Person, Pool, Shortlist
@@ -48,6 +49,7 @@ def most_people(target: Path) -> int:
     return MOST_ON_A_PAGE if target.suffix.lower() in destination.PAGES else MOST_IN_A_TABLE
 
 
+@showing("shortlist")
 def write(shortlist: Shortlist, target: Path) -> None:
     """Only its owner can read the file, since it quotes applicants."""
     writer = {".csv": _as_csv, ".xlsx": _as_workbook}.get(target.suffix.lower(), _as_page)

@@ -10,6 +10,7 @@ from fairrank.lake.sql import Queries
 from fairrank.lake.store import UnreadableTable
 from fairrank.pipeline import scoring_runs
 from fairrank.pipeline.scoring_runs import ScoringRun
+from fairrank.progress import showing
 from fairrank.report import reasons
 from fairrank.report.formats import counted, listed, short
 from fairrank.report.neutral import mostly_tell_a_group, neutral, neutral_cell
@@ -22,6 +23,7 @@ OF_THE_POOLS = "WHERE run_id = $1 AND pool = coalesce($2, pool)"
 Application = tuple[str, str, str]
 
 
+@showing("shortlist")
 def shortlist_of(queries: Queries, run_id: str, pool: str | None, most_people: int) -> Shortlist:
     """The run's pools, or those of this name. It reads no attribute, and nothing from which one would follow."""
     scoring = scoring_runs.named(queries.lake, run_id)
