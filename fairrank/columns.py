@@ -35,7 +35,15 @@ def unpacked(column: Any, names: Iterable[str]) -> dict[str, pa.Array]:
     column = single(column)
     if pa.types.is_struct(column.type):
         return {name: pc.struct_field(column, [name]) for name in names}
-    return {name: pc.map_lookup(column, name, "first") for name in names}
+    # Looking each name up in turn would read the whole map once for each.
+    names = list(dict.fromkeys(names))
+    entries = column.cast(pa.list_(pa.struct([column.type.key_field, column.type.item_field])))
+    keys, values = entries.flatten().flatten()
+    row = np.repeat(np.arange(len(column)), entries.value_lengths().fill_null(0))
+    # The last line takes the entries that are not wanted.
+    entry_of = np.full((len(names) + 1, len(column)), -1, np.int32)
+    entry_of[pc.index_in(keys, pa.array(names, pa.string())).fill_null(-1).to_numpy(), row] = np.arange(len(keys))
+    return {name: values.take(pa.array(entry, mask=entry < 0)) for name, entry in zip(names, entry_of, strict=False)}
 
 
 def fields_of(column: Any) -> dict[str, pa.Array]:

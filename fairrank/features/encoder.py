@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack
 
 from fairrank.arrays.types import Array, Column, State
-from fairrank.columns import single, unpacked
+from fairrank.columns import unpacked
 from fairrank.features import KINDS
 from fairrank.features.base import as_level
 
@@ -53,11 +53,12 @@ class Features:
     def __init__(self, table: pa.Table, kinds: Mapping[str, str], ages: bool = False) -> None:
         self._kinds = {name: KINDS[kind] for name, kind in kinds.items()}
         self.values: dict[str, pa.Array] = {}
-        stores = {kind.stored_in for kind in self._kinds.values()}
-        packed = {store: single(table[store]) for store in stores if store in table.column_names}
-        for name, kind in self._kinds.items():
-            if kind.stored_in in packed:
-                self.values |= unpacked(packed[kind.stored_in], [name])
+        stored: dict[str, pa.Array] = {}
+        for store in {kind.stored_in for kind in self._kinds.values()}.intersection(table.column_names):
+            stored |= unpacked(table[store], [name for name, kind in self._kinds.items() if kind.stored_in == store])
+        for name in kinds:
+            if name in stored:
+                self.values[name] = stored[name]
             if ages and kinds[name] == "date":
                 self.values[name] = pc.subtract(table["date"].combine_chunks(), self.values[name])
         self._latest_flags: _Flags | None = None

@@ -4,8 +4,11 @@ import json
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairrank.arrays.types import Array
+from fairrank.columns import as_matrix
 from fairrank.privacy.rule import LEAST_PEOPLE
 from fairrank.report.run import Row, Run
 
@@ -87,8 +90,8 @@ def _in_top_fifth(score: str) -> str:
 def _sample(run: Run, methods: list[str], occupation: str) -> Sample | None:
     """One occupation's sample, or None if it has no features or too few people for a mark."""
     people_by_method = _sampled_people(run, methods, occupation)
-    people = next(iter(people_by_method.values()), [])
-    if not people or not people[0]["features_before"]:
+    people = next(iter(people_by_method.values()), None)
+    if not people or not people["features_before"][0].as_py():
         return None
     feature = _closest_to_score(people)
     sides = _sides(people, feature)
@@ -110,9 +113,9 @@ def _sample(run: Run, methods: list[str], occupation: str) -> Sample | None:
     )
 
 
-def _sampled_people(run: Run, methods: list[str], occupation: str) -> dict[str, list[Row]]:
+def _sampled_people(run: Run, methods: list[str], occupation: str) -> dict[str, pa.Table]:
     """For each method that has any: the training rows of the same people, in the same order."""
-    rows = run.rows(
+    rows = run.queries.stream(
         """WITH shared AS (
              SELECT *, count(*) OVER (PARTITION BY pool, candidate_id) AS seen FROM training_examples
              WHERE run_id = $1 AND part = 'ranker' AND split = 0 AND occupation = $2 AND list_contains($3, method)
@@ -121,29 +124,27 @@ def _sampled_people(run: Run, methods: list[str], occupation: str) -> dict[str, 
            SELECT method, protected, features_before, features_after, score_before, score_after FROM shared
            QUALIFY row_number() OVER (PARTITION BY method ORDER BY md5(candidate_id), pool) <= $4
            ORDER BY md5(candidate_id), pool, method""",
-        occupation,
-        methods,
-        MOST_PEOPLE,
-    )
+        [run.run_id, occupation, methods, MOST_PEOPLE],
+    ).read_all()
     people_by_method = {}
     for method in methods:
-        if people := [row for row in rows if row["method"] == method]:
+        if people := rows.filter(pc.field("method") == method):
             people_by_method[method] = people
     return people_by_method
 
 
-def _closest_to_score(people: list[Row]) -> int:
+def _closest_to_score(people: pa.Table) -> int:
     """The number of the feature that correlates most with the score."""
-    features = np.array([person["features_before"] for person in people])
-    score = np.array([person["score_before"] for person in people])
+    features = as_matrix(people["features_before"])
+    score = people["score_before"].to_numpy()
     likeness = np.abs((score - score.mean()) @ features) / np.maximum(features.std(axis=0), 1e-9)
     return int(likeness.round(6).argmax())
 
 
-def _sides(people: list[Row], feature: int) -> dict[bool, Array]:
+def _sides(people: pa.Table, feature: int) -> dict[bool, Array]:
     """The row numbers of the protected and of the rest, sorted by the feature. A side too small for a mark has none."""
-    order = np.argsort([person["features_before"][feature] for person in people], kind="stable")
-    protected = np.array([person["protected"] for person in people])
+    order = np.argsort(as_matrix(people["features_before"])[:, feature], kind="stable")
+    protected = people["protected"].to_numpy()
     sides = {}
     for is_protected in (False, True):
         members = order[protected[order] == is_protected]
@@ -152,9 +153,9 @@ def _sides(people: list[Row], feature: int) -> dict[bool, Array]:
     return sides
 
 
-def _marks(people: list[Row], feature: int, when: str, sides: dict[bool, Array]) -> Marks:
+def _marks(people: pa.Table, feature: int, when: str, sides: dict[bool, Array]) -> Marks:
     """Cuts each side into bands, and takes each band's means. `when` is "before" or "after"."""
-    points = np.array([(person[f"features_{when}"][feature], person[f"score_{when}"]) for person in people])
+    points = np.column_stack([as_matrix(people[f"features_{when}"])[:, feature], people[f"score_{when}"]])
     marks = {}
     for is_protected, members in sides.items():
         bands = np.array_split(members, min(MOST_MARKS, len(members) // MARK_PEOPLE))
