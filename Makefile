@@ -60,6 +60,9 @@ bench: install
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m benchmarks.fits
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.traffic
 	$(BIN)/python -m benchmarks.matching
 

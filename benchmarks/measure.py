@@ -42,6 +42,9 @@ class Cost:
     total_gb: float
     """The peak of all processes together."""
 
+    def against(self, smaller: "Cost") -> str:
+        return f"{self.wall / smaller.wall:.2f} times the time, {self.total_gb / smaller.total_gb:.2f} times the memory"
+
     def __str__(self) -> str:
         memory = f"largest Python process {self.worker_gb:.2f} GB, all {self.total_gb:.1f} GB"
         return f"{self.wall:.1f} s, {self.cpu:.0f} CPU s, {memory}"

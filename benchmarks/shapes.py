@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from fairrank.config.sources import DemoSource
+from fairrank.methods import DEFAULT_METHODS
 from fairrank.sources import demo
 
 BLOCKS_A_FILE = 5
@@ -16,6 +17,8 @@ FEATURES = ["test_score", "experience", "education", "writing_style"]
 SOURCE = {"id": "id", "occupation": "occupation", "pool": "pool", "score": "score", "sensitive": ["gender"]}
 LOPSIDED = {"occupations": 200, "zipf": 1.3}
 """The largest occupation has about a third of the rows."""
+PAPER = {"methods": f"[{', '.join(DEFAULT_METHODS)}]", "ranker__per_occupation": "false"}
+"""The paper's seven methods, with its one network for all occupations."""
 VOCABULARY = 20_000
 
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from . import exports, scale
-from .measure import measure, settings
+from . import exports, shapes
+from .measure import COMMANDS, measure, settings
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,15 @@ def traffic(folder: Path, config: Path, **values: object) -> Traffic:
     log_settings = {"enabled": "true", "dir": logs, "compress": "false", "rolling.enabled": "false"}
     options = [part for key, value in log_settings.items() for part in ("--conf", f"spark.eventLog.{key}={value}")]
     lake = tempfile.mkdtemp(dir=folder)
-    measure([*scale.ENGINES["spark"], *options, "run", "--config", config, "--lake", lake, *settings(**values)])
+    measure([*COMMANDS["spark"], *options, "run", "--config", config, "--lake", lake, *settings(**values)])
     [event_log] = (file for file in logs.iterdir() if not file.name.startswith("."))
     return Traffic.of(event_log)
 
 
 def generated(folder: Path, people: int) -> Traffic:
-    """The paper's methods on the applicants of `benchmarks.scale`."""
-    data = scale.generated(folder, people, **scale.LOPSIDED)
-    return traffic(folder, folder / "table.yaml", source__path=data, **scale.PAPER)
+    """The paper's methods on the applicants of `benchmarks.shapes`."""
+    config = shapes.generated(folder / str(people), people, **shapes.LOPSIDED).config
+    return traffic(folder, config, **shapes.PAPER)
 
 
 def export(folder: Path, people: int) -> Traffic:
