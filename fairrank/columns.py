@@ -40,9 +40,10 @@ def unpacked(column: Any, names: Iterable[str]) -> dict[str, pa.Array]:
     entries = column.cast(pa.list_(pa.struct([column.type.key_field, column.type.item_field])))
     keys, values = entries.flatten().flatten()
     row = np.repeat(np.arange(len(column)), entries.value_lengths().fill_null(0))
-    # The last line takes the entries that are not wanted.
+    # For each name and row, the number of its entry. Those of other names go to a spare one, by the index -1.
     entry_of = np.full((len(names) + 1, len(column)), -1, np.int32)
-    entry_of[pc.index_in(keys, pa.array(names, pa.string())).fill_null(-1).to_numpy(), row] = np.arange(len(keys))
+    name_number = pc.index_in(keys, pa.array(names, pa.string())).fill_null(-1).to_numpy()
+    entry_of[name_number[::-1], row[::-1]] = np.arange(len(keys))[::-1]  # Of two with one name, the first counts.
     return {name: values.take(pa.array(entry, mask=entry < 0)) for name, entry in zip(names, entry_of, strict=False)}
 
 

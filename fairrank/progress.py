@@ -28,7 +28,7 @@ class _Bar(tqdm):
 
 
 def say(message: str) -> None:
-    if not _quiet.get():
+    if sys.stderr and not _quiet.get():
         _Bar.write(message, file=sys.stderr)  # It goes above any bar.
         sys.stderr.flush()
 

@@ -33,7 +33,9 @@ def places(pool: Array, predicted: Array, tie_breaks: Callable[[Array], Array] |
     continues_pool = sorted_pool[1:] == sorted_pool[:-1]
     _break_ties(order, continues_pool, predicted, tie_breaks)
     position = np.arange(len(pool), dtype=np.int32)
-    start_of_pool = np.maximum.accumulate(position * np.append(False, ~continues_pool)[: len(pool)])
+    starts_pool = np.ones(len(pool), bool)
+    starts_pool[1:] = ~continues_pool
+    start_of_pool = np.maximum.accumulate(position * starts_pool)
     ranks = np.empty(len(pool), dtype=np.int32)
     ranks[order] = position - start_of_pool + 1
     return ranks
@@ -45,11 +47,13 @@ def _break_ties(
     """Sorts, within `order` itself, each stretch of rows that have the same pool and prediction."""
     sorted_predicted = predicted[order]
     is_equal = sorted_predicted[1:] == sorted_predicted[:-1]
+    # NaN is sorted last, so within a pool another follows it.
     ties_with_next = continues_pool & (is_equal | np.isnan(sorted_predicted[:-1]))
     if not ties_with_next.any():
         return
     is_tied = np.append(ties_with_next, False) | np.append(False, ties_with_next)
     stretch = np.cumsum(np.append(True, ~ties_with_next))[is_tied]
+    # One number holds the stretch and the row, since sorting by two keys is several times as slow.
     tied_rows = np.sort(stretch * len(order) + order[is_tied]) % len(order)
     if tie_breaks:
         tied_rows = tied_rows[np.lexsort((tie_breaks(tied_rows), stretch))]

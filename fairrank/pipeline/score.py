@@ -143,7 +143,7 @@ def _score(
         rows=validated.tables["valid"],
         model=model,
         explain=explain,
-        watch=run.home is run.lake,
+        watch=run.home is run.lake,  # A run that is thrown away needs no drift.
     )
     _check_usage(scored, model, reader)
     run.write(**drift.tables(scored.table("drift"), model), validation_results=validated.validation_results)

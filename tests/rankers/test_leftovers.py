@@ -38,8 +38,11 @@ def test_a_judgement_that_rises_with_the_path_seldom_has_any(judgement):
         lambda seen, x: seen - 0.15 * x[:, 2] ** 2,
         lambda seen, x: (seen + 0.5 * x[:, 2] * x[:, 3] > 2).astype(float),
         lambda seen, x: seen + 20 * (x[:, 5] - x[:, 4]),
+        lambda seen, x: seen + 0.3 * x[:, 2] * x[:, 3] * x[:, 4],
+        lambda seen, x: seen + np.cos(4 * x[:, 2]),
+        lambda seen, x: seen - 2 * np.maximum(x[:, 0] + x[:, 1] - 1, 0),
     ],
-    ids=["a product", "a curve", "a product, hired or not", "the difference of near-copies"],
+    ids=["a product", "a curve", "a hire by a product", "near-copies", "a product of three", "a wave", "a peak"],
 )
 def test_what_the_path_misses_is_found(judgement):
     assert share_with_leftovers(judgement) >= 0.95

@@ -89,10 +89,11 @@ def shares(ranker: Ranker, state: State, features: Array, columns: Sequence[Colu
     movements: dict[str, float] = {}
     for start in range(0, len(names), FEATURES_AT_A_TIME):
         batch = names[start : start + FEATURES_AT_A_TIME]
-        levelled = np.tile(features.T, len(batch)).T
-        for rows, name in zip(np.split(levelled, len(batch)), batch, strict=True):
-            rows[:, numbers_of[name]] = means[numbers_of[name]]
-        changes = ranker.predict(state, levelled).reshape(len(batch), -1) - scores
+        # A copy of the rows for each feature, in which everyone has its mean.
+        levelled = np.tile(features, (len(batch), 1, 1))
+        for copy, name in zip(levelled, batch, strict=True):
+            copy[:, numbers_of[name]] = means[numbers_of[name]]
+        changes = ranker.predict(state, np.vstack(levelled)).reshape(len(batch), -1) - scores
         movements.update(zip(batch, changes.var(axis=1), strict=True))
     total = sum(movements.values()) or 1
     return {feature: np.array(round(movement / total, 4)) for feature, movement in movements.items()}
