@@ -93,7 +93,7 @@ def shares(ranker: Ranker, state: State, features: Array, columns: Sequence[Colu
         levelled = np.tile(features, (len(batch), 1, 1))
         for copy, name in zip(levelled, batch, strict=True):
             copy[:, numbers_of[name]] = means[numbers_of[name]]
-        changes = ranker.predict(state, np.vstack(levelled)).reshape(len(batch), -1) - scores
+        changes = ranker.predict(state, np.concatenate(levelled)).reshape(len(batch), -1) - scores
         movements.update(zip(batch, changes.var(axis=1), strict=True))
     total = sum(movements.values()) or 1
     return {feature: np.array(round(movement / total, 4)) for feature, movement in movements.items()}
