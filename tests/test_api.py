@@ -88,6 +88,13 @@ def test_a_row_that_cannot_be_ranked_is_named_and_never_dropped(small, change, m
     assert MARKER not in str(refused.value)
 
 
+@pytest.mark.parametrize("content", ["", "Applicant,Job,Req,Test,Years,Degree\n"])
+def test_a_file_without_rows_is_refused(small, tmp_path, content):
+    (tmp_path / "new.csv").write_text(content)
+    with pytest.raises(fairrank.InputError, match=r"new\.csv: the input has no rows"):
+        small.model("original").rank(tmp_path / "new.csv")
+
+
 def test_nobody_is_an_empty_frame_and_mixed_cells_are_read(small):
     model = small.model("original")
     assert len(model.rank(PAST[:0])) == 0

@@ -12,7 +12,7 @@ from fairrank.config import Config, checked
 from fairrank.config.documents import PathPattern
 from fairrank.config.sources import Source
 from fairrank.engines import Engine, Result, Rows
-from fairrank.errors import UsageError, without_values
+from fairrank.errors import InputError, UsageError, without_values
 from fairrank.lake import format_1
 from fairrank.lake.runlog import RunLog
 from fairrank.lake.store import Lake
@@ -167,6 +167,8 @@ def without_lake(model: TrainedMethod, data: Any, table: str, allow_sensitive: b
         for pattern in reader.source.documents.values():
             folder.fingerprint(PathPattern(pattern))  # Refuses a path that no file has.
         raw, _ = with_documents(engine, intake.identified(reader, inputs, {}).rows, reader.source)
+        if reader.source.path and not (raw.count or reader.filtered):
+            raise InputError(f"{reader.source.path}: the input has no rows")  # An export that failed leaves this.
         typed = parsed_for(model, engine, reader.derive(engine, raw), reader.source)
         explain: rank.Explain = "estimate" if wants_reasons else "none"
         step = partial(
