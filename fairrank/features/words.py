@@ -59,8 +59,13 @@ class Words:
 
     def uses(self, where: Array | None = None) -> csr_array:
         """Returns cells × tokens, true where the cell holds the token. `where` marks the places that count."""
-        marks = np.ones(len(self.sequence), bool) if where is None else where
-        return csr_array((marks, self.sequence, self.starts), (len(self.starts) - 1, len(self.tokens)))
+        sequence = self.sequence
+        starts = self.starts
+        if where is not None:
+            places = np.flatnonzero(where)
+            sequence = sequence[places]
+            starts = np.searchsorted(places, starts)
+        return csr_array((np.ones(len(sequence), bool), sequence, starts), (len(starts) - 1, len(self.tokens)))
 
 
 def words_of(cells: pa.Array) -> Words:

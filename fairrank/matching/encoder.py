@@ -117,7 +117,9 @@ class Encoder:
 
     @cached_property
     def _model(self) -> Any:
-        return load(self._identity)
+        model = load(self._identity)
+        _multiply_with_onednn(model)
+        return model
 
     def _encode(self, phrases: list[str]) -> Array:
         # In a batch of one length nothing is padded, which would be a third of the work.
@@ -161,6 +163,16 @@ def load(identity: EncoderId) -> Any:
     if not hasattr(model[0], "auto_model"):
         raise UsageError(f"The encoder {identity.name} is no transformer. {WAYS_ON}")
     return model
+
+
+def _multiply_with_onednn(model: Any) -> None:
+    """Has the model's linear layers use oneDNN. On AMD's processors, torch's default library takes twice as long."""
+    import torch
+
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear) and torch.backends.mkldnn.is_available():
+            layer.register_forward_pre_hook(lambda _layer, inputs: inputs[0].to_mkldnn())
+            layer.register_forward_hook(lambda _layer, _inputs, output: output.to_dense())
 
 
 @cache

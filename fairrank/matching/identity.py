@@ -22,9 +22,10 @@ OPENING = re.compile(
 NAME_LINE = re.compile(rf"^\W*({NAME_WORD}),? ({NAME_WORD})(?: *$| *[|•·–—-]| (?=[A-Z][a-z]))", re.MULTILINE)
 """Two capitalised words that open a line, as in `Jenkins, Ruby` and `Ruby Jenkins Senior Engineer`."""
 MICROSOFT = "Access|Dynamics|Excel|Office|Outlook|Power|Project|SQL|Teams|Visio|Windows|Word"
-TITLED = re.compile(
-    rf"\b(?:Mrs?|Ms(?!\.? (?:{MICROSOFT}))|Mx|Miss|Dr|Herr|Frau|Sra|Mme)\b\.? {NAME_WORD}(?: {NAME_WORD})?"
-)
+TITLE = rf"(?:Mrs?|Ms(?!\.? (?:{MICROSOFT}))|Mx|Miss|Dr|Herr|Frau|Sra|Mme)\b"
+TITLED = re.compile(rf"\b{TITLE}\.? {NAME_WORD}(?: {NAME_WORD})?")
+MAY_BE_TITLED = re.compile(TITLE)
+"""A pattern that opens with letters is searched for several times as fast."""
 NO_NAME = re.compile(
     r"\b(?:develop|engineer|manage|analy|nurse|design|assistant|specialist|consultant|director|accountant|scientist"
     r"|technician|administrator|representative|summary|profile|skills|experience|education|objective|senior)",
@@ -40,8 +41,9 @@ LEAST_LINES = 2
 def without_identity(text: str) -> str:
     """Returns the text with GAP in place of each address, and of the name wherever it is used as one."""
     name_words = _name_words(text[:HEAD_CHARACTERS])
-    text = "\n".join(ADDRESS.sub(GAP, line) if _may_hold_address(line) else line for line in text.split("\n"))
-    text = TITLED.sub(GAP, text)
+    text = "\n".join([ADDRESS.sub(GAP, line) if _may_hold_address(line) else line for line in text.split("\n")])
+    if MAY_BE_TITLED.search(text):
+        text = TITLED.sub(GAP, text)
     if not name_words:
         return text
     # Searching for plain text is much quicker than compiling a pattern for each applicant.

@@ -2,12 +2,15 @@
 
 import re
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
-from fairrank.matching.language import NEUTRAL, Language, any_language, folded
+from fairrank.matching.language import NEUTRAL, Language, Memo, any_language, folded
 
 WORD = re.compile(r"[BM]\.[SA]c?\b|[^\W_]+(?:\+\+|#|&[A-Za-z]\b)?|\.(?:net|NET|Net)\b")
 """`C++`, `C#`, `R&D`, `.NET` and `B.Sc` are one word each."""
+WORDS_OF_TOKEN = Memo(WORD.findall)
+"""No word holds a space, and what stands between spaces repeats. Looking it up is quicker than searching."""
 BULLET = re.compile(r"\s*(?:[-–—*•·▪◦●○■□➢►✓✔\uf000-\uf0ff]+|\d{1,2}[.)](?=\s))\s*")
 NO_INITIAL = r"(?<!\b[A-Za-z]\.)|(?<=, [CR]\.)|(?<= (?:or|in) [CR]\.)|(?<= and [CR]\.)|(?<= with [CR]\.)"
 """One letter before a full stop is an initial, but for a language as in `SQL and R.`"""
@@ -41,7 +44,7 @@ class Sentence:
     def __init__(self, text: str, language: Language) -> None:
         self.text = text
         self.language = language
-        self.written = WORD.findall(text)
+        self.written = list(chain.from_iterable(map(WORDS_OF_TOKEN.__getitem__, text.split())))
         self.stems = set(map(language.stems.__getitem__, self.written))
 
     @cached_property
