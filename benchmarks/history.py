@@ -18,7 +18,7 @@ from fairrank.pipeline import score
 from fairrank.progress import silenced
 from fairrank.sources.inputs import Inputs
 
-from .measure import ENGINES, measure
+from .measure import COMMANDS, ENGINES, measure
 from .shapes import generated
 
 RUNS = (10, 365)
@@ -60,7 +60,7 @@ def seconds_on(folder: Path, runs: int, engine: str) -> dict[str, float]:
     (folder / "ids.txt").write_text("N5-A1\n")
     scoring = ["--model-run", "study", "--method", "scorecard", "--input", night(folder, 0), "--run-id", "tonight"]
     commands = {"score": scoring, "erase": ["--ids", folder / "ids.txt"], "prune": ["--run-id", "night-6"]}
-    return {name: measure([*ENGINES[engine], name, "--lake", lake, *more]).wall for name, more in commands.items()}
+    return {name: measure([*COMMANDS[engine], name, "--lake", lake, *more]).wall for name, more in commands.items()}
 
 
 def main(folder: Path) -> None:

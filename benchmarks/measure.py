@@ -17,7 +17,7 @@ SUBMIT = str(ROOT / "spark-submit.sh")
 HEAP = ("--master", "local[*]", "--driver-memory", "4g")
 COMMANDS = {"embedded": [sys.executable, "-P", "-m", "fairrank.jobs"], "spark": [SUBMIT, *HEAP]}
 """How each engine's commands start."""
-ENGINES = {name: COMMANDS[name] for name in os.environ.get("ENGINES", "embedded spark").split()}
+ENGINES = os.environ.get("ENGINES", "embedded spark").split()
 """Those that are timed."""
 SECONDS_BETWEEN_SAMPLES = 0.25
 

@@ -40,7 +40,7 @@ def xing(folder: Path) -> None:
         seconds = {name: study(lakes[name], ROOT / "conf/xing.yaml", name, source__path=data).wall for name in ENGINES}
         report = [*COMMANDS["embedded"], "report", "--lake", lakes["demo"], "--out", folder / "report.html"]
         seconds["demo"] = study(lakes["demo"], ROOT / "conf/demo.yaml", "embedded").wall + measure(report).wall
-        share = _ranks_in(lakes[next(iter(ENGINES))]) / (XING_PROFILES * RANKS_A_PERSON)
+        share = _ranks_in(lakes[ENGINES[0]]) / (XING_PROFILES * RANKS_A_PERSON)
         rounds.append(seconds | {"floor": _floor(folder, "xing", data, share, methods=7, splits=5).wall})
     _print_medians("XING", rounds)
 
@@ -52,7 +52,7 @@ def million(folder: Path) -> None:
     for number in range(PAIRS):
         lakes = {engine: folder / f"{engine}{number}" for engine in ENGINES}
         seconds = {engine: study(lake, past.config, engine, **PAPER).wall for engine, lake in lakes.items()}
-        share = _ranks_in(lakes[next(iter(ENGINES))]) / (1_000_000 * RANKS_A_PERSON)
+        share = _ranks_in(lakes[ENGINES[0]]) / (1_000_000 * RANKS_A_PERSON)
         rounds.append(seconds | {"floor": _floor(folder, "parquet", past.data, share, methods=7, splits=5).wall})
     _print_medians("Study of 1,000,000", rounds)
     for people, data in ((500, generated(folder / "new", 500, occupations=2).data), (1_000_000, past.data)):

@@ -14,7 +14,7 @@ from fairrank.arrays.segments import places, segments
 from fairrank.arrays.types import Array, Column, State
 from fairrank.columns import APPLICATION
 from fairrank.config import Config
-from fairrank.config.names import fold
+from fairrank.config.names import occupation_key
 from fairrank.config.sources import SOURCES, Source
 from fairrank.errors import UsageError
 from fairrank.features.encoder import layout
@@ -136,6 +136,9 @@ class TrainedMethod:
         self.split = split
         self.run_id = run_id
         self._rows = _rows_by_part(rows, description.learner)
+        # Of two that were fitted apart, such as `Nurse` and `Nurse.`, the plainer comes last and wins.
+        trained_names = sorted({occupation for _part, occupation in self._rows if occupation}, reverse=True)
+        self._name_of_key = {occupation_key(name): name for name in trained_names}
         self._shared = {part: self._load(part, None) for part in ("encoder", "ranker", "fallback")}
 
     @property
@@ -299,7 +302,10 @@ class TrainedMethod:
         return TrainedMethod(replace(self.description, method=method), rows=(), split=self.split)
 
     def _row(self, part: str, occupation: str | None) -> StateRow | None:
-        return self._rows.get(_key(part, occupation))
+        """An occupation's fit is found however a new input spells its name."""
+        if occupation and ("preprocessor", occupation) not in self._rows:
+            occupation = self._name_of_key.get(occupation_key(occupation), occupation)
+        return self._rows.get((part, occupation))
 
     def _load(self, part: str, occupation: str | None) -> Parts:
         row = self._row(part, occupation)
@@ -316,13 +322,8 @@ def _rows_by_part(rows: Iterable[StateRow], learner: str) -> dict[tuple[str, str
         else:
             is_picked = row["method"] in (learner, None)
         if is_picked:
-            picked[_key(row["part"], row["occupation"])] = row
+            picked[row["part"], row["occupation"]] = row
     return picked
-
-
-def _key(part: str, occupation: str | None) -> tuple[str, str | None]:
-    """An occupation's fit is found however a new input spells its name."""
-    return part, None if occupation is None else fold(occupation)
 
 
 def _points_factor(parts: Parts) -> float:

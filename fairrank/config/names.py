@@ -48,6 +48,11 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
+def occupation_key(name: str) -> str:
+    """Returns the form under which occupations are compared: also without typography, or a full stop at the end."""
+    return fold(plain(name)).rstrip(". ")
+
+
 def is_gender(attribute: str, values: set[str]) -> bool:
     """Says whether a column holds genders, by its name or by a whole word among its values.
 

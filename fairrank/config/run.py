@@ -170,6 +170,11 @@ class Config(Settings):
         return [method for method in self.methods if self.learner(method) == method.name]
 
     @property
+    def fits_each_occupation(self) -> bool:
+        """Whether some method learns a ranker for each occupation."""
+        return any(method.ranker.per_occupation and method.ranker.learns for method in self.learners)
+
+    @property
     def by_examples(self) -> dict[str, list[Method]]:
         """The learners, grouped by their pre-processor and so by the examples that they train on.
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import records, with_columns
+from fairrank.columns import conformed, records, with_columns
 from fairrank.engines import Tables
 from fairrank.lake import erasures
 from fairrank.lake.files import FileWriter, StoredFile, WrittenFiles
@@ -52,23 +52,47 @@ class RareName(NamedTuple):
 def trace(lake: Lake, ids: Collection[str]) -> dict[str, list[Trace]]:
     """Finds the people's rows, and returns the traces for each table that holds ids."""
     people = pa.array(list(ids), pa.string())
-
-    def count_rows(rows: pa.Table) -> Tables:
-        rows = rows.filter(pc.is_in(rows["candidate_id"], people))
-        split = pc.if_else(rows["sampled"], rows["split"], None) if "sampled" in rows.column_names else None
-        rows = with_columns(rows, trained_in_split=split)
-        grouped = rows.group_by(["candidate_id", "run_id", "trained_in_split"], use_threads=False)
-        return {"traces": grouped.aggregate([([], "count_all")]).rename_columns({"count_all": "rows"})}
-
-    def traces_in(table: str) -> list[Trace]:
-        columns = ["run_id", "candidate_id"]
-        if table == "splits":
-            columns += ["split", "sampled"]
-        counts = lake.engine.apply(count_rows, ["traces"], rows=lake.read(table, columns)).records("traces")
-        return [Trace(**count) for count in counts]
-
     names = [name for name, table in tables().items() if table.holds_ids and lake.exists(name)]
-    return dict(zip(names, _for_each_table(traces_in, names), strict=True))
+    # Delta for Spark takes longer to open a table than tasks take to search its files on a disk.
+    # From an object store they would fetch whole files, where Delta fetches only the ids.
+    plain_files = [lake.plain_files(name) if lake.root else None for name in names]
+    tasks = [(name, file) for name, files in zip(names, plain_files, strict=True) for file in files or ()]
+    counts = lake.engine.produce(tasks, partial(_trace_in_file, lake.location, people), ["traces"]).records("traces")
+
+    def counts_through_delta(table: str) -> list[dict[str, Any]]:
+        rows = lake.read(table, _traced_columns(table))
+        return lake.engine.apply(partial(_count_rows, table, people), ["traces"], rows=rows).records("traces")
+
+    others = [name for name, files in zip(names, plain_files, strict=True) if files is None]
+    counts += chain.from_iterable(_for_each_table(counts_through_delta, others))
+    traces: dict[str, list[Trace]] = {name: [] for name in names}
+    for count in counts:
+        traces[count.pop("found_in")].append(Trace(**count))
+    return traces
+
+
+def _traced_columns(table: str) -> list[str]:
+    return ["run_id", "candidate_id", *(["split", "sampled"] if table == "splits" else [])]
+
+
+def _trace_in_file(lake: str, people: pa.Array, task: tuple[str, StoredFile]) -> Iterator[Tables]:
+    table, file = task
+    columns = _traced_columns(table)
+    with file.opened(lake, table) as stored:
+        in_file = [name for name in columns if name in stored.schema_arrow.names]
+        for batch in stored.iter_batches(ROWS_A_FILE, columns=in_file, use_threads=False):
+            if pc.is_in(batch["candidate_id"], people).true_count:
+                rows = conformed(with_columns(pa.table(batch), **file.partition), tables()[table].schema_of(columns))
+                yield _count_rows(table, people, rows)
+
+
+def _count_rows(table: str, people: pa.Array, rows: pa.Table) -> Tables:
+    rows = rows.filter(pc.is_in(rows["candidate_id"], people))
+    split = pc.if_else(rows["sampled"], rows["split"], None) if "sampled" in rows.column_names else None
+    rows = with_columns(rows, trained_in_split=split)
+    grouped = rows.group_by(["candidate_id", "run_id", "trained_in_split"], use_threads=False)
+    counts = grouped.aggregate([([], "count_all")]).rename_columns({"count_all": "rows"})
+    return {"traces": with_columns(counts, found_in=table)}
 
 
 def erase(lake: Lake, ids: Collection[str], traces_by_table: dict[str, list[Trace]]) -> None:
@@ -80,18 +104,19 @@ def erase(lake: Lake, ids: Collection[str], traces_by_table: dict[str, list[Trac
     forget_names(lake, set(ids))
     for table, traces in traces_by_table.items():
         if traces:
-            _take_out(lake, table, sorted({trace.run_id for trace in traces}), people)
+            _take_out(lake, table, {trace.run_id for trace in traces}, people)
     # Also where nothing matched: replaced files, and those of killed jobs, may hold them.
     _for_each_table(lake.vacuum, [name for name, table in tables().items() if table.holds_ids])
 
 
-def _take_out(lake: Lake, table: str, run_ids: Sequence[str], people: pa.Array) -> None:
+def _take_out(lake: Lake, table: str, run_ids: Collection[str], people: pa.Array) -> None:
     """Rewrites the files that hold these people. A delete would put their ids into the log, with its predicate."""
-    files = lake.plain_files(table, run_ids)
+    files = lake.plain_files(table)
     if files is None:
-        for run_id in run_ids:
+        for run_id in sorted(run_ids):
             rewrite(lake, table, run_id, partial(_without, people))
         return
+    files = [file for file in files if file.partition["run_id"] in run_ids]
     rewritten = lake.engine.produce(
         files, partial(_rewrite_file, lake.file_writer(table), people), collect=["old", "new"]
     )

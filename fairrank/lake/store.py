@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from deltalake import DeltaTable, Schema
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import create_table_with_add_actions
@@ -121,16 +120,15 @@ class Lake:
         written = rows if isinstance(rows, WrittenFiles) else self._written(table, rows, partition)
         return self._commit(table, written, {name: [value] for name, value in partition.items()})
 
-    def plain_files(self, table: str, run_ids: Collection[str]) -> list[StoredFile] | None:
-        """These runs' files, or None unless the tasks can read and replace each by itself."""
+    def plain_files(self, table: str) -> list[StoredFile] | None:
+        """The table's files, or None unless the tasks can read and replace each by itself."""
         delta = self.delta(table) if self.tasks_write else None
         # With deletion vectors or mapped columns, a file does not hold what the table does.
         if delta is None or delta.protocol().min_reader_version > 1:
             return None
         actions = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "partition"])
-        of_runs = actions.filter(pc.field("partition", "run_id").isin(list(run_ids)))
         return [
-            StoredFile(unquote(file["path"]), file["size_bytes"], file["partition"]) for file in of_runs.to_pylist()
+            StoredFile(unquote(file["path"]), file["size_bytes"], file["partition"]) for file in actions.to_pylist()
         ]
 
     def swap_files(self, table: str, old: Sequence[StoredFile], new: WrittenFiles) -> None:

@@ -92,7 +92,7 @@ def _as_series(name: str, column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_dictionary(column.type):
         coded = single(column)
         texts = np.array([*coded.dictionary.to_pylist(), None], object)
-        return pd.Series(texts[coded.indices.fill_null(-1).to_numpy()], dtype=object, copy=False)
+        return pd.Series(texts.take(coded.indices.fill_null(-1).to_numpy()), dtype=object, copy=False)
     if column.null_count == len(column) and (pa.types.is_string(column.type) or pa.types.is_map(column.type)):
         return pd.Series(np.full(len(column), None), dtype=object, copy=False)
     # Arrow looks for equal texts to share, which for ids takes longer than ranking them.

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fairrank.arrays import states
 from fairrank.columns import APPLICATION
-from fairrank.config.names import fold
+from fairrank.config.names import fold, occupation_key
 from fairrank.config.sources import Source
 from fairrank.engines import Result, Rows
 from fairrank.errors import InputError, UsageError
@@ -122,7 +122,9 @@ def _ranker(run: Run, study: str, method: str) -> Ranker:
     if _have_same_outcome(config.source, run.config.source):
         key: dict[str, Any] = {"run_id": study, "part": "preprocessor", "method": ORIGINAL, "split": 0}
         fits = run.lake.records("model_states", ["occupation", "state"], **key)
-        scalers = {fold(fit["occupation"]): states.load(fit["state"])["scaler"] for fit in fits if fit["state"]}
+        scalers = {
+            occupation_key(fit["occupation"]): states.load(fit["state"])["scaler"] for fit in fits if fit["state"]
+        }
     return Ranker(study, method, config.k[0], scalers)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairrank.config.names import INTERSECTION, fold
+from fairrank.config.names import INTERSECTION, occupation_key
 from fairrank.lake.sql import Queries
 from fairrank.pipeline.compare import Moves
 from fairrank.rankers.scorecard.curves import height
@@ -21,7 +21,7 @@ LEAST_CHANGE = 0.05
 """A smaller change in points would be printed as none."""
 MOST_CHANGES = 30
 Levels = dict[tuple[str, str, str | None], list[Row]]
-"""Rows of `scorecards` by folded occupation, feature and level. A curve's knots are together, under the level None."""
+"""Rows of `scorecards` by `occupation_key`, feature and level. A curve's knots are together, under the level None."""
 
 
 class Side(NamedTuple):
@@ -125,7 +125,7 @@ def _levels(side: Side) -> Levels:
     levels: Levels = {}
     for row in side.run.rows("FROM scorecards WHERE run_id = $1 AND method = $2 ORDER BY knot", side.method):
         level = row["level"] if row["knot"] is None else None
-        levels.setdefault((fold(row["occupation"] or ""), row["feature"], level), []).append(row)
+        levels.setdefault((occupation_key(row["occupation"] or ""), row["feature"], level), []).append(row)
     return levels
 
 

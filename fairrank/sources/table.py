@@ -98,7 +98,10 @@ class TableReader(Reader):
         rows = applications.rows
         for joined in plan.joined:
             assert self.join is not None
-            theirs, _ = self._read(inputs, recorded, _joined_place(joined.join, inputs), joined.wanted, trained)
+            place = _joined_place(joined.join, inputs)
+            theirs, their_count = self._read(inputs, recorded, place, joined.wanted, trained)
+            if count and not their_count:
+                raise InputError(f"{place.location}: the joined input has no rows")
             added = self._cell_names(joined.supplied)
             applications = self.join(applications, Cells(theirs.rows, added), joined)
             rows = applications.rows

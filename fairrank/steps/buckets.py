@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from fairrank import chance
 from fairrank.arrays.types import Array
 from fairrank.columns import joined, map_distinct, with_columns
-from fairrank.config.names import fold
+from fairrank.config.names import fold, occupation_key
 from fairrank.errors import InputError
 
 BUCKET_ROWS = 100_000
@@ -120,7 +120,7 @@ def by_key(rows: pa.Table, key: Any, count: int) -> pa.Table:
 
 def by_pool_name(rows: pa.Table, count: int) -> pa.Table:
     """Sends rows of different inputs to `count` buckets by a `key` of their pool, however each spelt its occupation."""
-    occupation = map_distinct(rows["occupation"], fold, pa.string())
+    occupation = map_distinct(rows["occupation"], occupation_key, pa.string())
     # Without a column of pools, the pool has the occupation's name, in that input's spelling.
     pool = pc.if_else(pc.equal(rows["pool"], rows["occupation"]), "", rows["pool"])
     key = joined(pa.table({"occupation": occupation, "pool": pool}), ["occupation", "pool"])

@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import openings
+from fairrank.matching.encoder import load
 from fairrank.matching.evidence import Applicant, assess
 from fairrank.matching.requirements import Job, Opening
 from fairrank.matching.summary import features_of
@@ -209,3 +211,10 @@ def test_real_pdfs_are_read_and_their_listed_skills_found(real_data):
     listed = [(file, skill) for file, truth in truths.items() for skill in json.loads(truth.read_text())["skills"]]
     assert len(listed) == 70
     assert [skill for file, skill in listed if not shows(skill, texts[file].text)] == []
+
+
+def test_the_encoder_gives_the_librarys_own_vectors(encoder):
+    phrases = ["cuidado de heridas", "Buchhaltung", "gestion de projet agile"]
+    expected = load(encoder._identity).encode(phrases, normalize_embeddings=True)
+    vectors = encoder.vectors(phrases)
+    np.testing.assert_allclose([vectors[phrase] for phrase in phrases], expected, atol=1e-5)

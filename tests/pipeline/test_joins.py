@@ -149,6 +149,7 @@ def test_rows_of_one_key_must_agree():
     [
         ({"req": ["r-1", "r-2"], "grade": 1}, "but for their spelling"),
         ({"req": ["X1"], "grade": 1}, "none of its rows matches"),
+        ({"req": [], "grade": []}, "of join 0: the joined input has no rows"),
         ({"reqs": ["R1"], "grade": 1}, r"no column 'req' \(did you mean 'reqs'"),
         ({"req": ["R1"], "grades": 1}, r"no column 'grade' \(did you mean 'grades'.*here or in"),
     ],

@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.commands import ENVIRONMENT, ROOT, only_embedded
 from tests.export import good_rows
 
@@ -51,6 +53,14 @@ def test_new_and_skipped_occupations_fall_back_and_nobody_is_lost(own_study):
     ranks = dict(own_study.rows("SELECT candidate_id, rank FROM scores WHERE occupation = 'Astronaut'"))
     new = rows[20:40]
     assert new.Applicant.map(ranks).corr(new.Rating.astype(float), method="spearman") < -0.8
+
+
+@only_embedded
+@pytest.mark.parametrize("spellings", [["Nurse."], ["Ｎｕｒｓｅ"], ["nurse", "NURSE.", "Nur\u00adse"]])
+def test_an_occupation_keeps_its_ranker_and_its_pool_in_any_spelling(own_study, spellings):
+    rows = good_rows()[100:130].assign(Req="R", Job=spellings * (30 // len(spellings)))
+    score(own_study, rows, "respelt", "original")
+    assert own_study.rows("SELECT DISTINCT fallback, pool_size FROM scores") == [(None, 30)]
 
 
 @only_embedded

@@ -38,10 +38,6 @@ class StudyRun(Run):
         self.measured: Result | None = None
         """What `rank` measured on behalf of `evaluate`, while it had the rankings at hand."""
 
-    def take(self, table: str) -> Rows:
-        """A table that an earlier job made, and that no later one needs."""
-        return self.handed_on.pop(table, None) or self.read(table)
-
     @property
     def people(self) -> Rows:
         """The table that `steps/people.py` describes, in the buckets of its pools."""
@@ -101,7 +97,7 @@ class StudyRun(Run):
     def example_routes(self) -> dict[str, Route]:
         """How `training_examples` reach the rankers that serve all occupations, and those of single occupations."""
         routes: dict[str, Route] = {POOLED_EXAMPLES: partial(train.to_pooled_fits, config=self.config)}
-        if any(method.ranker.per_occupation and method.ranker.learns for method in self.config.learners):
+        if self.config.fits_each_occupation:
             occupations = self.fit_buckets(self.plan.studied, RANKER_FIT_ROWS)
             routes[OWN_EXAMPLES] = partial(train.to_occupation_fits, config=self.config, occupations=occupations)
         return routes

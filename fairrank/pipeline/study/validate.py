@@ -27,7 +27,7 @@ def validate(run: StudyRun) -> None:
     source = config.source
     encoder = find_encoder(config)
     reader = reader_of(source)
-    raw = run.take(reader.raw_table)
+    raw = run.handed_on.pop(reader.raw_table, None) or run.read(reader.raw_table)
     typed = intake.parsed(run.engine, reader.derive(run.engine, raw), source, source.kinds)
     run.buckets = typed.buckets
     rare = candidates.names_to_merge(typed.profile, config)

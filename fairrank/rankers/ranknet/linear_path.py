@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtri
 
 from fairrank.arrays.types import Array
 
@@ -119,16 +121,12 @@ def _weight_of_pooled_curves(table: Array, weights: Array, target_spread: float)
 
 def normal_scores(target: Array) -> Array:
     """Only the target's order counts, as in RankNet, so that one huge score cannot bend the line."""
-    from scipy.special import ndtri
-
     _, level, counts = np.unique(target, return_inverse=True, return_counts=True)
     return ndtri((np.cumsum(counts) - counts / 2) / len(target))[level]
 
 
 def pool_means(table: Array, pool: Array) -> Array:
     """Gives each row the means of its pool."""
-    from scipy.sparse import csr_array
-
     members = csr_array((np.ones(len(pool)), (pool, np.arange(len(pool)))))
     return (members @ table / np.bincount(pool)[:, None])[pool]
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairrank.columns import as_matrix, records, stacked, with_columns
-from fairrank.config.names import fold
+from fairrank.config.names import fold, occupation_key
 from fairrank.config.sources import Source
 from fairrank.engines import Tables
 from fairrank.privacy import audits, monitoring
@@ -57,9 +57,9 @@ def _promised_ndcg(sums: pd.DataFrame, averages: Promises) -> list[float]:
     for ranker, rows in enumerate(averages):
         for row in rows:
             if row["ndcg"] is not None:
-                promised[ranker, fold(row["occupation"]) if row["occupation"] else None] = row["ndcg"]
+                promised[ranker, occupation_key(row["occupation"]) if row["occupation"] else None] = row["ndcg"]
     return [
-        promised.get((ranker, fold(occupation)), promised.get((ranker, None), np.nan))
+        promised.get((ranker, occupation_key(occupation)), promised.get((ranker, None), np.nan))
         for ranker, occupation in zip(sums.ranker, sums.occupation, strict=True)
     ]
 
@@ -115,4 +115,4 @@ def _with_promised_ratios(ratios: pa.Table, impact_ratios: Promises) -> pa.Table
 
 def _cell(row: Mapping[str, Any]) -> tuple[str, ...]:
     """Names a group in an occupation, however the study's and the audit's files spelt them."""
-    return fold(row["occupation"] or ""), fold(row["attribute"]), row["group_name"]
+    return occupation_key(row["occupation"] or ""), fold(row["attribute"]), row["group_name"]

@@ -19,7 +19,7 @@ from fairrank.arrays import scaling
 from fairrank.arrays.segments import places
 from fairrank.arrays.types import UNKNOWN, Array, State
 from fairrank.columns import APPLICATION, combined, encode, joined, records, sum_of, with_columns
-from fairrank.config.names import fold
+from fairrank.config.names import occupation_key
 from fairrank.config.sources import Source
 from fairrank.engines import Merge, Tables
 from fairrank.metrics.utility import discounts
@@ -157,7 +157,7 @@ def _relevance(entries: pd.DataFrame, rankers: Sequence[Ranker], lowest: float) 
     outcomes = entries.score.to_numpy()
     relevance = np.zeros(len(entries))
     for (ranker, occupation), rows in entries.groupby(["ranker", "occupation"]).indices.items():
-        scaler = rankers[ranker].scalers.get(fold(occupation), from_lowest)
+        scaler = rankers[ranker].scalers.get(occupation_key(occupation), from_lowest)
         relevance[rows] = scaling.relevance(scaler, outcomes[rows])
     return relevance
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fairrank.config.names import fold, groups_of, is_gender
+from fairrank.config.names import fold, groups_of, is_gender, occupation_key
 from fairrank.config.sources import Source
 from fairrank.errors import InputError
 from fairrank.features.items import kind_of
@@ -173,7 +173,7 @@ def _commonest_spellings(spellings: Counter[str]) -> dict[str, str]:
     commonest: dict[str, str] = {}
     chosen = {}
     for spelling in sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling)):
-        chosen[spelling] = commonest.setdefault(fold(spelling), spelling)
+        chosen[spelling] = commonest.setdefault(occupation_key(spelling), spelling)
     return chosen
 
 

@@ -40,7 +40,7 @@ def learning_rows(config: Config, occupations: int) -> int:
     """About how many rows an occupation's learning sample may hold."""
     if config.source.paper_protocol:
         return 0
-    if any(method.ranker.per_occupation and method.ranker.learns for method in config.learners):
+    if config.fits_each_occupation:
         return config.sampling.learning_rows
     # A ranker that serves all occupations reads an equal part of each.
     return pooled_learning_rows(config) // occupations

@@ -1,14 +1,14 @@
 """Ranks new applicants by one model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fairrank.applications import Applications
 from fairrank.arrays.types import Array
-from fairrank.columns import records, repeated, single, sum_of, with_columns
+from fairrank.columns import repeated, single, sum_of, with_columns
 from fairrank.engines import Merge, Tables
 from fairrank.steps.buckets import check_pool_size
 from fairrank.steps.intake import stages
@@ -24,6 +24,14 @@ USAGE_COUNTS = ("rows", "filled", "usable", "pools")
 USAGE = pa.schema({"feature": pa.string(), "share": pa.float64()} | dict.fromkeys(USAGE_COUNTS, pa.int64()))
 """The rows that `usage.remarks` reads. The one without a feature counts the people and pools ranked by lot."""
 MERGES: Mapping[str, Merge] = {"usage": sum_of(*USAGE_COUNTS), "drift": drift.merge}
+
+
+class HowRanked(NamedTuple):
+    """The columns of `scores` that are the same throughout an occupation."""
+
+    ranked_by: str
+    fallback: str | None
+    estimates_group: bool
 
 
 def score(
@@ -64,7 +72,7 @@ def score(
     if ranker.learns or ranker.is_fixed:
         usage_rows.append(_ranked_by_lot(people.pool, tied))
     return {
-        "scores": _scores(people, model, rank, predicted, tied, records(how_ranked)),
+        "scores": _scores(people, model, rank, predicted, tied, how_ranked),
         reasons_table(model): points.table(),
         "evidence": evidence,
         "usage": pa.Table.from_pylist(usage_rows, USAGE),
@@ -92,12 +100,12 @@ def remarks(usage_rows: Sequence[Mapping[str, Any]], model: TrainedMethod, origi
     return usage.remarks(sorted(usage_rows, key=lambda row: (places.get(row["feature"], 0), row["share"] or 0)), origin)
 
 
-def _how_ranked(model: TrainedMethod, occupation: str, deployed: TrainedMethod, parts: Parts) -> dict[str, Any]:
-    return {
-        "ranked_by": deployed.label(parts),
-        "fallback": model.obstacle(occupation),
-        "estimates_group": deployed.method.ranker.estimates_group(parts["ranker"]),
-    }
+def _how_ranked(model: TrainedMethod, occupation: str, deployed: TrainedMethod, parts: Parts) -> HowRanked:
+    return HowRanked(
+        ranked_by=deployed.label(parts),
+        fallback=model.obstacle(occupation),
+        estimates_group=deployed.method.ranker.estimates_group(parts["ranker"]),
+    )
 
 
 def _usage_of_given(predicted: Array, column: str | None) -> dict[str, Any]:
@@ -118,9 +126,14 @@ def _ranked_by_lot(pool: Array, tied: Array) -> dict[str, Any]:
 
 
 def _scores(
-    people: Applications, model: TrainedMethod, rank: Array, predicted: Array, tied: Array, how_ranked: pa.Table
+    people: Applications,
+    model: TrainedMethod,
+    rank: Array,
+    predicted: Array,
+    tied: Array,
+    how_ranked: Sequence[HowRanked],
 ) -> pa.Table:
-    """The rows of `scores`. `how_ranked` has a row for each occupation."""
+    """The rows of `scores`. `how_ranked` has an entry for each occupation."""
     optional = [name for name in ("kept", "eligible", "failed", "check") if name in people.table.column_names]
     columns = ["candidate_id", "row_number", *optional]
     same_for_all = np.zeros(len(people), int)
@@ -139,9 +152,9 @@ def _scores(
         predicted_score=pa.array(predicted, mask=is_hidden | np.isinf(predicted)),
         tied=pa.array(tied, mask=is_hidden),
         **without_knock_outs,
-        ranked_by=repeated(how_ranked["ranked_by"].to_pylist(), people.occupation),
-        fallback=repeated(how_ranked["fallback"].to_pylist(), people.occupation),
-        estimates_group=how_ranked["estimates_group"].take(people.occupation),
+        ranked_by=repeated([how.ranked_by for how in how_ranked], people.occupation),
+        fallback=repeated([how.fallback for how in how_ranked], people.occupation),
+        estimates_group=np.array([how.estimates_group for how in how_ranked])[people.occupation],
     )
 
 
