@@ -92,6 +92,8 @@ def checked_match(
     few_match = match.applicants > 0 and matched <= LEAST_MATCHED * min(match.applicants, match.answers)
     # Such a file gets the better message of the check on bad rows.
     has_only_bad_rows = match.bad_rows > 0 and match.answers == 0
+    if few_match and not (match.answers or match.bad_rows):
+        raise InputError(f"{source.sensitive_path}: the input has no rows")
     if few_match and not has_only_bad_rows:
         raise InputError(
             f"{source.sensitive_path}: only {matched:,} of its {match.answers:,} ids are among the "
