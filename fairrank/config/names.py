@@ -23,6 +23,8 @@ MAY_DIVIDE = re.compile(r"(?:[,/&+]| and )" + OUTSIDE_BRACKETS)
 PRINTED_LIST = re.compile(r"""\[[^\[\]]*\]|\{.*\}|\(['"].*['"],?\)""", re.DOTALL)
 """A list as JSON, Python, numpy, Spark or Postgres prints it."""
 PRINTED_ITEM = re.compile(r""""(.*?)"|'(.*?)'|([^,\s][^,]*)""")
+PLAIN_MARKS = str.maketrans("‘’ʼ“”\u2010–—−", "'''\"\"----")
+"""The quotes and dashes that a word processor puts in place of the keyboard's."""
 LONGEST_ANSWERS = 500
 """A cell with more characters is free text, and is not divided into answers."""
 
@@ -50,7 +52,8 @@ def fold(name: str) -> str:
 
 def occupation_key(name: str) -> str:
     """Returns the form under which occupations are compared: also without typography, or a full stop at the end."""
-    return fold(plain(name)).rstrip(". ")
+    key = fold(plain(name)).translate(PLAIN_MARKS)
+    return key.rstrip(". ") or key
 
 
 def is_gender(attribute: str, values: set[str]) -> bool:

@@ -7,7 +7,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairrank.columns import distinct, unpacked, with_columns
+from fairrank.columns import distinct, map_distinct, unpacked, with_columns
+from fairrank.config.names import occupation_key
 from fairrank.engines import Tables
 from fairrank.lake.store import Lake
 
@@ -44,5 +45,7 @@ def _applicants(rows: pa.Table, pools: list[str], cell: str | None) -> Tables:
     """In a raw table, the pool is in this one of the `cells`."""
     if cell:
         rows = with_columns(rows, pool=unpacked(rows["cells"], [cell])[cell])
-    in_pools = rows.filter(pc.is_in(rows["pool"], pa.array(pools)))
+    # Without a column of pools, a pool has its occupation's name, which each input may spell in its own way.
+    keys = map_distinct(rows["pool"], occupation_key, pa.string())
+    in_pools = rows.filter(pc.is_in(keys, pa.array(map(occupation_key, pools))))
     return {"people": distinct(in_pools.select(["candidate_id"]).drop_null())}

@@ -169,8 +169,11 @@ def _multiply_with_onednn(model: Any) -> None:
     """Has the model's linear layers use oneDNN. On AMD's processors, torch's default library takes twice as long."""
     import torch
 
+    if not torch.backends.mkldnn.is_available():
+        return
     for layer in model.modules():
-        if isinstance(layer, torch.nn.Linear) and torch.backends.mkldnn.is_available():
+        # For shorter floats, oneDNN needs instructions that many processors lack.
+        if isinstance(layer, torch.nn.Linear) and layer.weight.dtype == torch.float32:
             layer.register_forward_pre_hook(lambda _layer, inputs: inputs[0].to_mkldnn())
             layer.register_forward_hook(lambda _layer, _inputs, output: output.to_dense())
 

@@ -64,6 +64,12 @@ def test_an_occupation_keeps_its_ranker_and_its_pool_in_any_spelling(own_study, 
 
 
 @only_embedded
+def test_a_hold_covers_a_pool_in_any_spelling(own_study):
+    score(own_study, good_rows()[100:130].assign(Req=["Children's - East", "children’s – east."] * 15), "respelt")
+    assert "its 30 people" in own_study.command("hold", "--pool", "Children's - East").out
+
+
+@only_embedded
 def test_a_reranker_needs_explicit_leave(own_study):
     rows = good_rows()[100:160].assign(Req="R")
     assert "--allow-sensitive" in score(own_study, rows, "quota", "fair_p90", code=2).err

@@ -111,6 +111,10 @@ def test_ids_that_do_not_match_stop_the_job(tmp_path, ids, message):
     assert message in audit_with(tmp_path, [f"{ids.format(1000 + i)},F,White" for i in range(200)], code=3)
 
 
+def test_an_empty_second_file_is_named(tmp_path):
+    assert "the input has no rows" in audit_with(tmp_path, [], code=3)
+
+
 @pytest.mark.parametrize(
     ("scores", "order", "expected"),
     [
