@@ -137,10 +137,12 @@ def _reference_group(rows: TrainingSet, groups: list[int]) -> int:
 
 
 def _regress(design: Array, target: Array) -> _Regression:
-    inverse = np.linalg.pinv(design)
-    coefficients = inverse @ target
-    residuals = target - design @ coefficients
-    variance = max((residuals**2).sum() / (len(target) - design.shape[1]), LEAST_VARIANCE)
+    """Least squares by QR. The design's columns are independent, and fewer than its rows."""
+    triangle = np.asarray(np.linalg.qr(np.column_stack([design, target]), mode="r"))
+    inverse = np.linalg.inv(triangle[:-1, :-1])
+    coefficients = inverse @ triangle[:-1, -1]
+    residual_length = triangle[-1, -1]
+    variance = max(residual_length**2 / (len(target) - design.shape[1]), LEAST_VARIANCE)
     standard_errors = np.sqrt(variance * (inverse**2).sum(axis=1))
     return _Regression(coefficients, coefficients / standard_errors)
 
@@ -153,12 +155,15 @@ def _least_p_value(on_group: _Regression, freedom: int) -> float:
 
 def _independent_columns(group_columns: Array, features: Array) -> list[int]:
     """The features that are not constant, nor fixed by the group and the features before them."""
-    basis = np.linalg.qr(group_columns)[0]
-    independent = []
+    group_width = group_columns.shape[1]
+    directions = np.empty((group_width + features.shape[1], len(features)))
+    directions[:group_width] = np.linalg.qr(group_columns)[0].T
+    independent: list[int] = []
     for column, values in enumerate(features.T):
-        unexplained = values - basis @ (basis.T @ values)
+        basis = directions[: group_width + len(independent)]
+        unexplained = values - (basis @ values) @ basis
         length = np.linalg.norm(unexplained)
         if length > COLLINEAR_BELOW * max(1.0, float(np.linalg.norm(values))):
-            basis = np.column_stack([basis, unexplained / length])
+            directions[len(basis)] = unexplained / length
             independent.append(column)
     return independent

@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import ndtri, stdtrit
 
 from fairrank.arrays.types import Array
+from fairrank.rankers.scorecard.conditional import Conditional
 from fairrank.rankers.scorecard.regression import FROM_POOLED, Belief, Regression, unshrunk
 from fairrank.rankers.scorecard.terms import Terms
 
@@ -36,13 +37,8 @@ class Evidence:
         self._regression = regression
         self._design = regression.design
         self._pooled = pooled
-        self._mean = alone.mean.copy()
-        self._first_covariance = alone.covariance
-        self._revisions = np.empty_like(alone.covariance)
-        """R, with a row for each term that has gone. The covariance is now the first one less RᵀR."""
-        self._gone = 0
+        self._belief = Conditional(alone.mean, alone.covariance)
         self._prior_variance = alone.variance
-        self._is_kept = np.ones(len(pooled), dtype=bool)
         # An ordinary number must improve the fit by more than chance would, by the BIC.
         self._usual_bar = np.log(regression.freedom + 1)
         spare_rows = max(regression.freedom - len(self._design.curved) - 1, 2)
@@ -53,28 +49,11 @@ class Evidence:
         for test in sorted(self._tests(), key=lambda test: test.margin()):
             positions = self._still_kept(test.positions)
             if len(positions) and test.margin() < 0:
-                self._drop(positions)
-        return np.flatnonzero(self._is_kept)
+                self._belief.set_to_zero(positions)
+        return np.flatnonzero(self._belief.is_free)
 
     def _still_kept(self, positions: Array) -> Array:
-        return positions[self._is_kept[positions]]
-
-    def _drop(self, positions: Array) -> None:
-        """Revises the belief in the other weights, given that these are zero."""
-        # Rewriting the whole covariance each time would take most of a wide scorecard's fit.
-        earlier = self._revisions[: self._gone]
-        with_all_terms = self._first_covariance[positions] - earlier[:, positions].T @ earlier
-        inverse_root = np.linalg.inv(np.linalg.cholesky(with_all_terms[:, positions]))
-        revision = inverse_root @ with_all_terms
-        self._mean -= (inverse_root @ self._mean[positions]) @ revision
-        self._revisions[self._gone : self._gone + len(positions)] = revision
-        self._gone += len(positions)
-        self._is_kept[positions] = False
-
-    def _covariance(self, positions: Array) -> Array:
-        """Among these terms, given that those which have gone are zero."""
-        revisions = self._revisions[: self._gone, positions]
-        return self._first_covariance[np.ix_(positions, positions)] - revisions.T @ revisions
+        return positions[self._belief.is_free[positions]]
 
     def _tests(self) -> list[_Test]:
         """Returns a test for each category, list and text, each other column, and each level that tells a group."""
@@ -96,8 +75,8 @@ class Evidence:
         if self._pooled[levels].any():
             return np.inf
         levels = self._still_kept(levels)
-        uncertainty = self._covariance(levels).diagonal()
-        estimate, error = unshrunk(self._mean[levels], uncertainty, self._prior_variance[levels])
+        uncertainty = self._belief.covariance(levels).diagonal()
+        estimate, error = unshrunk(self._belief.mean[levels], uncertainty, self._prior_variance[levels])
         best_level = (estimate**2 / error).max() - ndtri(STRICT_P / 2 / len(levels)) ** 2
         return max(self._against_none(levels) - ODDS, float(best_level))
 
@@ -105,8 +84,8 @@ class Evidence:
         """A column stays if its trend is clear, or its bends are, or it counts in the pooled scorecard."""
         trend = terms.trend
         bar = self._strict_bar if tells_group else self._usual_bar
-        uncertainty = self._covariance(np.array([trend]))[0, 0]
-        estimate, error = unshrunk(self._mean[trend], uncertainty, self._prior_variance[trend])
+        uncertainty = self._belief.covariance(np.array([trend]))[0, 0]
+        estimate, error = unshrunk(self._belief.mean[trend], uncertainty, self._prior_variance[trend])
         margin = max(estimate**2 / error - bar, self._against_none(terms.bends) - self._strict_bar)
         # A pooled fit has one control for all occupations, so a little bias can reach a proxy there.
         least_pooled_weight = FROM_POOLED / 2 if tells_group else 0
@@ -122,7 +101,7 @@ class Evidence:
         positions = self._still_kept(positions)
         if len(positions) == 0:
             return 0.0
-        root, is_lower = cho_factor(self._covariance(positions), check_finite=False)
+        root, is_lower = cho_factor(self._belief.covariance(positions), check_finite=False)
         narrowing = np.log(self._prior_variance[positions] / root.diagonal() ** 2).sum()
-        mean = self._mean[positions]
+        mean = self._belief.mean[positions]
         return float(mean @ cho_solve((root, is_lower), mean, check_finite=False) - narrowing)

@@ -100,7 +100,7 @@ def without_trifles(fitted: list[Curve], regression: Regression, doubtful: Array
 
 def _estimates(belief: Belief) -> Estimate:
     """Returns each term's estimate, with every prior but its own."""
-    shift, error = unshrunk(belief.mean - belief.centre, belief.covariance.diagonal(), belief.variance)
+    shift, error = unshrunk(belief.mean - belief.centre, belief.uncertainty, belief.variance)
     return Estimate(belief.centre + shift, error)
 
 
@@ -169,7 +169,7 @@ def _most_count(
         variance[items] = (HALF_NORMAL_VARIANCE if direction else 1) * small_width**2
         count = large.sum()
         if count:
-            variance[items[large]] = (belief.mean**2 + belief.covariance.diagonal())[items[large]].mean()
+            variance[items[large]] = (belief.mean**2 + belief.uncertainty)[items[large]].mean()
         used = variance > 0
         evidence = regression.log_evidence(belief.terms[used], centre[used], variance[used], belief.noise)
         # The large items were picked by these same rows, so there is a price for the number of ways to pick them.

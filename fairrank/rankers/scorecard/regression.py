@@ -4,6 +4,7 @@ Its rows are independent, as pairs are not, so its standard errors hold. Weights
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,14 +48,27 @@ class Belief:
     centre: Array
     variance: Array
     mean: Array
-    covariance: Array
+    covariance_root: Array
+    """U, upper triangular, where the covariance is UUᵀ. Most beliefs are never asked for the whole of that."""
     noise: float
     """The variance of the judgement that is left unexplained."""
+
+    @cached_property
+    def covariance(self) -> Array:
+        triangle, _status = lapack.dlauum(self.covariance_root)
+        covariance = triangle + triangle.T
+        covariance[np.diag_indices(len(self.terms))] /= 2
+        return covariance
+
+    @cached_property
+    def uncertainty(self) -> Array:
+        """The covariance's diagonal."""
+        return np.einsum("ij,ij->i", self.covariance_root, self.covariance_root)
 
     @property
     def measured(self) -> Array:
         """For each term, from 0 to 1: how far the rows decide its weight, and not the prior."""
-        return 1 - self.covariance.diagonal() / self.variance
+        return 1 - self.uncertainty / self.variance
 
 
 class Estimate(NamedTuple):
@@ -165,7 +179,7 @@ class Regression:
         features = places_among(belief.terms, self.design.levels)
         for _ in range(SHARPENING_ROUNDS):
             variance = common_variance.copy()
-            estimate, error = unshrunk(belief.mean - belief.centre, belief.covariance.diagonal(), belief.variance)
+            estimate, error = unshrunk(belief.mean - belief.centre, belief.uncertainty, belief.variance)
             for levels in features:
                 level_variances = _level_variances(estimate[levels], error[levels], common_variance[levels[0]])
                 variance[levels] = np.minimum(level_variances, widest**2)
@@ -188,16 +202,13 @@ def unshrunk(mean: Array, uncertainty: Array, variance: Array) -> Estimate:
 
 
 def _posterior(gram: Array, moment: Array, terms: Array, centre: Array, variance: Array, noise: float) -> Belief:
-    diagonal = np.diag_indices(len(terms))
     precision = gram / noise
-    precision[diagonal] += 1 / variance
-    # The inverse of a positive definite matrix, in a third of the time of the general way.
-    root, _status = lapack.dpotrf(precision.T, overwrite_a=True)
-    triangle, _status = lapack.dpotri(root, overwrite_c=True)
-    covariance = triangle + triangle.T
-    covariance[diagonal] /= 2
-    mean = centre + covariance @ (moment - gram @ centre) / noise
-    return Belief(terms, centre, variance, mean, covariance, noise)
+    precision[np.diag_indices(len(terms))] += 1 / variance
+    precision_root, _status = lapack.dpotrf(precision.T, overwrite_a=True)
+    covariance_root, _status = lapack.dtrtri(precision_root, overwrite_c=True)
+    pull = (moment - gram @ centre) / noise
+    mean = centre + covariance_root @ (covariance_root.T @ pull)
+    return Belief(terms, centre, variance, mean, covariance_root, noise)
 
 
 def _level_variances(estimate: Array, error: Array, common: float) -> Array:
