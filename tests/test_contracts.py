@@ -77,7 +77,9 @@ def test_a_stored_ranker_is_repeatable_and_scores_a_person_alike_alone(part):
     assert np.array_equal(together[:40], [part.predict(stored(state), row[None])[0] for row in rows.features[:40]])
 
 
-@pytest.mark.parametrize("part", [part() for part in RANKERS.values() if not part.is_fixed], ids=lambda part: part.kind)
+@pytest.mark.parametrize(
+    "part", [part() for part in RANKERS.values() if not part().is_fixed], ids=lambda part: part.kind
+)
 def test_a_ranker_has_both_points_and_curves_or_neither_and_owns_up_to_a_guess_of_the_group(part):
     rows = planted(750)
     state = stored(part.fit(rows).state)
