@@ -12,6 +12,7 @@ from fairrank.rankers import RANKERS
 from fairrank.rerankers import RERANKERS
 from tests.samples import planted
 
+ALL_RANKERS = [part() for part in RANKERS.values()]
 each_preprocessor = pytest.mark.parametrize("part", [part() for part in PREPROCESSORS.values()], ids=PREPROCESSORS)
 
 
@@ -69,7 +70,7 @@ def test_one_group_is_skipped_and_its_neighbours_are_fitted(kind):
     assert "two groups" in fits[1].reason
 
 
-@pytest.mark.parametrize("part", [part() for part in RANKERS.values()], ids=RANKERS)
+@pytest.mark.parametrize("part", ALL_RANKERS, ids=RANKERS)
 def test_a_stored_ranker_is_repeatable_and_scores_a_person_alike_alone(part):
     rows = planted(750)
     state = part.fit(rows).state
@@ -77,9 +78,7 @@ def test_a_stored_ranker_is_repeatable_and_scores_a_person_alike_alone(part):
     assert np.array_equal(together[:40], [part.predict(stored(state), row[None])[0] for row in rows.features[:40]])
 
 
-@pytest.mark.parametrize(
-    "part", [part() for part in RANKERS.values() if not part().is_fixed], ids=lambda part: part.kind
-)
+@pytest.mark.parametrize("part", [part for part in ALL_RANKERS if not part.is_fixed], ids=lambda part: part.kind)
 def test_a_ranker_has_both_points_and_curves_or_neither_and_owns_up_to_a_guess_of_the_group(part):
     rows = planted(750)
     state = stored(part.fit(rows).state)
